@@ -1,0 +1,37 @@
+export interface ClaudeModel {
+  /** The shortest prefix that is cached, in tokens. */
+  minimum: number;
+  takesSystemMessages: boolean;
+  bindsThinking: boolean;
+  refusesForcedTools: boolean;
+  stripsOldThinking: boolean;
+  defaultEffort: string;
+}
+
+function minimumOf(family: string, version: number): number {
+  if (family === 'opus') {
+    if (version >= 5) return 512;
+    if (version === 4.7) return 2048;
+    return version === 4.5 || version === 4.6 ? 4096 : 1024;
+  }
+  if (family === 'haiku') return version >= 5.5 ? 512 : version >= 4.5 ? 4096 : 2048;
+  if (family === 'fable' || family === 'mythos') return version >= 5 ? 512 : 2048;
+  return version >= 5.5 ? 512 : 1024;
+}
+
+/** Reads ids such as `claude-opus-5-5`, `us.anthropic.claude-3-5-haiku-20241022-v1:0` and `claude-sonnet-4.5`. */
+export function claudeModel(id: string): ClaudeModel {
+  const family = /opus|sonnet|haiku|fable|mythos/.exec(id)?.[0] ?? 'unknown';
+  const [, major = 0, minor = 0] = /claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?/.exec(id) ?? [];
+  const version = Number(`${major}.${minor}`);
+  const isFrontier = family === 'fable' || family === 'mythos';
+  const isNewest = version >= (isFrontier ? 5.1 : 5.5);
+  return {
+    minimum: minimumOf(family, version),
+    takesSystemMessages: version >= (isFrontier ? 5 : family === 'opus' ? 4.8 : 5.5),
+    bindsThinking: isNewest,
+    refusesForcedTools: isNewest,
+    stripsOldThinking: !isFrontier && version < (family === 'opus' ? 4.5 : 4.6),
+    defaultEffort: 'high',
+  };
+}
