@@ -1,0 +1,67 @@
+import type { LanguageModelV4 } from '@ai-sdk/provider';
+import type { JSONValue, ModelMessage } from 'ai';
+import type { Scope } from './capability.ts';
+
+/**
+ * When an edit may cost a rebuild. Any edit rides along with a rebuild that happens anyway, and one that touches
+ * only messages not yet sent applies at once.
+ * - `'when-it-pays'` (the default): once carrying the dead text has cost as much as rewriting would.
+ * - `'when-free'`: never.
+ * - `'now'`: in this request, as when the window is filling.
+ */
+export type Urgency = 'when-it-pays' | 'when-free' | 'now';
+
+export type ProposedEdit = { readonly urgency?: Urgency } & (
+  | { readonly type: 'result'; readonly toolCallId: string; readonly text: string }
+  | { readonly type: 'input'; readonly toolCallId: string; readonly input: Readonly<Record<string, JSONValue>> }
+  | { readonly type: 'message'; readonly index: number; readonly text: string }
+  | ProposedSummary
+);
+
+/** Replaces `messages.slice(0, before)`. The cut moves back as far as needed to keep calls with their results. */
+export interface ProposedSummary {
+  readonly type: 'summary';
+  readonly before: number;
+  /** A function runs only once the summary is certain to be used, and must be proposed anew at each step. */
+  readonly text: string | (() => Promise<string | undefined>);
+  /** For a function: the tokens that its text will take, and the cost of writing it in uncached input tokens. */
+  readonly estimate?: { readonly tokens: number; readonly cost: number };
+}
+
+/** One message of the host's history, as it would be sent once every waiting edit has been applied. */
+export interface EditedMessage {
+  /** Its place in `messages`. */
+  readonly index: number;
+  readonly message: ModelMessage;
+  readonly tokens: number;
+}
+
+export interface EditsScope<CONTEXT = unknown> extends Scope<CONTEXT> {
+  /** The messages that no summary covers. */
+  readonly history: readonly EditedMessage[];
+  /** The summary that stands for the messages before them. */
+  readonly summary: string | undefined;
+  /** How many of `messages` the model has already been sent. */
+  readonly sent: number;
+  /** Sizes in the provider's tokens: its last count, plus an estimate of what is new. */
+  readonly tokens: {
+    /** The request as it stands, with no waiting edit applied. */
+    readonly request: number;
+    /** Instructions and tools, which no edit can shrink. */
+    readonly fixed: number;
+    /** The caller's cap on the reply, if any. */
+    readonly output: number | undefined;
+    /** The provider's tokens for each one that `estimateTokens` counts. */
+    readonly scale: number;
+  };
+  /** The input limit that an overflow has revealed for this model. */
+  readonly learnedWindow: number | undefined;
+  /** How many times in a row the provider has refused this request as too long. */
+  readonly overflows: number;
+  /** True while the provider should still hold the conversation in its cache. */
+  readonly warm: boolean;
+  /** Asks the model a one-off question behind the conversation as it stands, reading its cache. */
+  ask(question: string, options?: { maxOutputTokens?: number }): Promise<string>;
+  /** Asks a question by itself, with no history and no cache marks, of this model or another. */
+  askAlone(question: string, options?: { maxOutputTokens?: number; model?: LanguageModelV4 }): Promise<string>;
+}

@@ -1,0 +1,27 @@
+import type { JSONValue } from 'ai';
+
+export interface StateEntry<VALUE> {
+  readonly key: string;
+  readonly value: VALUE;
+}
+
+/** Durable JSON values, one row a key, so that parallel writes to different keys lose nothing. */
+export interface State {
+  get<VALUE = JSONValue>(key: string): Promise<VALUE | undefined>;
+  /** Rejects if the value was not stored. `text` is what `search` finds it by. */
+  set(key: string, value: unknown, options?: { text?: string }): Promise<void>;
+  delete(key: string): Promise<void>;
+  /** Every entry, in the order of its latest write. The same array comes back for as long as nothing changes. */
+  list<VALUE = JSONValue>(): Promise<readonly StateEntry<VALUE>[]>;
+  search<VALUE = JSONValue>(query: string, limit?: number): Promise<StateEntry<VALUE>[]>;
+}
+
+/** A capability's own state. No other capability sees it. */
+export interface States {
+  /** Goes with the session: forked, erased and expired with it. Without a session it lasts for the call. */
+  readonly session: State;
+  /** Shared by the user's sessions, and erased with the user. Using it without a user is an error. */
+  readonly user: State;
+  /** Shared by all users. */
+  readonly agent: State;
+}

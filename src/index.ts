@@ -1,0 +1,19 @@
+export type {
+  AnyCapability,
+  Capability,
+  Installation,
+  ReplyScope,
+  ResponseScope,
+  Scope,
+  ToolCallScope,
+} from './capabilities/capability.ts';
+export { defineCapability } from './capabilities/define-capability.ts';
+export type { EditedMessage, EditsScope, ProposedEdit, Urgency } from './capabilities/edits.ts';
+export type { State, StateEntry, States } from './capabilities/state.ts';
+export { scopeOf } from './capabilities/tool-scope.ts';
+export { CapstanError, type CapstanErrorCode } from './errors.ts';
+export type { InstructionPart, Instructions } from './instructions/part.ts';
+export type { Cause, Reason, Report, Usage } from './report/report.ts';
+export type { Route, RouteOverrides } from './routes/route.ts';
+export type { Row, RowChange, Shelf, ShelfFilter, ShelfRead, Store } from './stores/store.ts';
+export { estimateTokens } from './util/tokens.ts';

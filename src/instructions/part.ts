@@ -1,0 +1,25 @@
+/** One piece of instruction text. Give each item of a list its own part, so that one change sends one item. */
+export interface InstructionPart {
+  /** Names the part within its capability. Defaults to its position. */
+  readonly id?: string;
+  readonly content: string;
+  /** `false` promises the same text in every session, which puts it in the prefix that sessions share. */
+  readonly dynamic: boolean;
+  /** Text that you did not write, such as a memory. It travels as quoted data, never in the system role. */
+  readonly untrusted?: boolean;
+  /** Overrides what a change or removal does to a running session. */
+  readonly onChange?: 'append' | 'rebuild';
+}
+
+/** A bare string is static when written as a literal, and dynamic when a function returns it. */
+export type Instructions = string | InstructionPart | readonly (string | InstructionPart | undefined)[] | undefined;
+
+/** A part with its place in the whole. */
+export interface OwnedPart extends Omit<InstructionPart, 'id'> {
+  /** `<capability>/<part>` */
+  readonly key: string;
+}
+
+export const partKey = (owner: string, id: string): string => `${owner}/${id}`;
+
+export const ownerOf = (key: string): string => key.slice(0, key.indexOf('/'));

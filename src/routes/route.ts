@@ -1,0 +1,119 @@
+import type {
+  JSONSchema7,
+  LanguageModelV4CallOptions,
+  LanguageModelV4FunctionTool,
+  LanguageModelV4Message,
+  SharedV4ProviderOptions,
+} from '@ai-sdk/provider';
+
+type Params = LanguageModelV4CallOptions;
+type ProviderOptions = SharedV4ProviderOptions;
+export type MessagePart = Exclude<LanguageModelV4Message['content'], string>[number];
+
+/** What one provider and model accept and charge. Prices are in uncached input tokens. */
+export interface Route {
+  readonly name: string;
+  /** The chat template takes only one system message, so the leading ones are joined. */
+  readonly singleSystemMessage: boolean;
+  /** A system message may stand in mid-conversation. The three carriers below need it. */
+  readonly systemUpdates: boolean;
+  /** Options that make a system message last for one turn. */
+  readonly turnScoped: ProviderOptions | false;
+  readonly toolChanges: ToolCarrier | false;
+  readonly effort: EffortCarrier | false;
+  /** Limits the tools that the model may call to `names`, without changing the declared list. */
+  readonly allowTools: ((params: Params, names: readonly string[]) => Params) | false;
+  /** The provider refuses reasoning once anything before it has changed. */
+  readonly bindsReasoning: boolean;
+  /** A hit needs the whole of an earlier request, so one-off text would break it. */
+  readonly wholeRequestsOnly: boolean;
+  /** `false` where the provider finds the common prefix by itself. */
+  readonly marks: Marks | false;
+  /** The shortest prefix that is cached, in tokens. */
+  readonly minimum: number;
+  /** A hit may fall short of the common prefix by this many tokens. */
+  readonly granularity: number;
+  readonly readPrice: number;
+  /** Shortest first; the first is the default. */
+  readonly lifetimes: readonly [Lifetime, ...Lifetime[]];
+  /** The request's settings that are part of the cache key, by the name that a report should give. */
+  readonly settings: (params: Params) => Readonly<Record<string, unknown>>;
+  /** True when the provider holds earlier turns, so that the prompt is not the whole history. */
+  readonly holdsHistory: (params: Params) => boolean;
+  /** Adds request options such as routing keys. It never overrides what the caller has set, nor changes `params`. */
+  readonly finish: (params: Params, request: RequestKeys) => Params;
+  /** Makes a capability's tool schema acceptable. Pure, so the same schema always gives the same bytes. */
+  readonly adaptSchema: (schema: JSONSchema7) => JSONSchema7;
+}
+
+export interface RequestKeys {
+  /** An opaque key for the session, kept by its forks. */
+  readonly session: string;
+  /** An opaque key for the static prefix, shared by the sessions that have it. */
+  readonly prefix: string;
+  readonly lifetime: Lifetime;
+}
+
+export interface Lifetime {
+  /** As the provider writes it, such as `'5m'`. */
+  readonly name: string;
+  readonly ms: number;
+  readonly writePrice: number;
+}
+
+export interface Marks {
+  /** How many a request may have, the caller's included. */
+  readonly limit: number;
+  /** How many parts back a mark finds an earlier entry. 0 means only where a mark stands again. */
+  readonly lookBack: number;
+  /** Marks with a longer lifetime must come first. */
+  readonly longestFirst: boolean;
+  /** The options that put a mark on a system message or on a part. */
+  readonly options: (lifetime: Lifetime) => ProviderOptions;
+  /** The name of the lifetime of the mark in these options of a tool, message or part, if they hold one. */
+  readonly find: (options: ProviderOptions | undefined) => string | undefined;
+  /** The same for a mark in the request's own options, which the provider puts at the very end. */
+  readonly findAutomatic: (options: ProviderOptions | undefined) => string | undefined;
+  /** Whether a mark may stand on this part, or on the message itself when it is a system message. */
+  readonly canCarry: (message: LanguageModelV4Message, part: MessagePart | undefined) => boolean;
+}
+
+export interface ToolCarrier {
+  /** Options for a system message with no text, which adds or redefines these tools. */
+  readonly add: (tools: readonly LanguageModelV4FunctionTool[]) => ProviderOptions;
+  /** The same for removing tools. Without it they stay declared and are announced as gone. */
+  readonly remove?: (names: readonly string[]) => ProviderOptions;
+}
+
+/** Changes reasoning effort in mid-conversation, while the request keeps naming the effort that it began with. */
+export interface EffortCarrier {
+  /** The level that the request asks for, if it is one that `message` can carry. */
+  readonly read: (params: Params) => string | undefined;
+  /** The request with `level` in place of the one that `read` found. */
+  readonly write: (params: Params, level: string) => Params;
+  /** Options for a system message with no text, which sets the level from there on. */
+  readonly message: (level: string) => ProviderOptions;
+}
+
+/** A native carrier that a provider, or a proxy before it, may turn out to refuse. */
+export type Carrier = 'systemUpdates' | 'turnScoped' | 'toolChanges' | 'effort' | 'allowTools' | 'marks';
+
+export interface ModelIdentity {
+  readonly provider: string;
+  readonly modelId: string;
+  /** Set by a host whose own, older copy of the provider package sends the request. */
+  readonly bundledProvider?: boolean;
+}
+
+/** Overrides by model pattern. `*` matches anything; a pattern is tried on `<provider>/<model>` and on `<model>`. */
+export type RouteOverrides = Readonly<Record<string, Partial<Route>>>;
+
+/** What a provider's error, or its way of finishing, asks of the next attempt. */
+export type Refusal =
+  /** `limit` and `tokens` are the window and the input's size, where the error gives them. */
+  | { readonly kind: 'overflow'; readonly limit?: number; readonly tokens?: number }
+  /** The input fits, but not with the reply's cap. `room` is the cap that would. */
+  | { readonly kind: 'output-cap'; readonly room: number; readonly limit: number }
+  | { readonly kind: 'too-many-bytes' }
+  | { readonly kind: 'bound-reasoning' }
+  | { readonly kind: 'carrier'; readonly carrier: Carrier };

@@ -1,0 +1,53 @@
+/** Where a set of rows lives. `user` and `session` are `''` for rows that belong to none. */
+export interface Shelf {
+  readonly agent: string;
+  readonly user: string;
+  readonly session: string;
+  readonly space: string;
+}
+
+/** Selects shelves; a field left out matches any. An `agent` also matches its subagents, named `<agent>/…`. */
+export type ShelfFilter = Partial<Shelf>;
+
+export interface Row {
+  readonly key: string;
+  /** JSON text, which a store returns byte for byte. */
+  readonly value: string;
+}
+
+export interface RowChange {
+  readonly shelf: Shelf;
+  readonly key: string;
+  /** `undefined` deletes the row. */
+  readonly value: string | undefined;
+  /** What `search` finds this row by. */
+  readonly text?: string;
+}
+
+export interface ShelfRead {
+  /** Opaque. Pass it as `since` to get only what has been written after this read. */
+  readonly version: string;
+  /** True when `rows` is the whole shelf: no `since` was given, or a row has been deleted after it. */
+  readonly whole: boolean;
+  /** In the order of their latest write. */
+  readonly rows: readonly Row[];
+}
+
+/**
+ * Durable rows, shared by any number of processes. All strings are data, NULs and lone surrogates included.
+ * A store removes every shelf of a session that has had no write for `SESSION_LIFETIME_MS`; other shelves stay.
+ * It throws a `CapstanError` ("store-unusable") when it can never work as set up, and other errors for passing faults.
+ */
+export interface Store {
+  read(shelf: Shelf, since?: string): Promise<ShelfRead>;
+  /** Applies all of the changes or none. Once it resolves, they survive the death of the process. */
+  write(changes: readonly RowChange[]): Promise<void>;
+  /** The rows whose `text` best matches the query, best first. */
+  search(shelf: Shelf, query: string, limit: number): Promise<Row[]>;
+  shelves(filter: ShelfFilter): Promise<Shelf[]>;
+  /** Deletes the matching shelves, or only their rows whose key starts with `keyPrefix`, leaving none of the text. */
+  erase(filter: ShelfFilter, keyPrefix?: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;

@@ -1,0 +1,8 @@
+/** Orders by code unit. A locale's order differs between machines, and would move the prefix. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function sortedBy<ITEM>(items: Iterable<ITEM>, key: (item: ITEM) => string): ITEM[] {
+  return [...items].sort((a, b) => compareText(key(a), key(b)));
+}
