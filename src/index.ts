@@ -10,7 +10,9 @@ export type {
 export { defineCapability } from './capabilities/define-capability.ts';
 export type { EditedMessage, EditsScope, ProposedEdit, Urgency } from './capabilities/edits.ts';
 export type { State, StateEntry, States } from './capabilities/state.ts';
+export type { ToolRules } from './capabilities/tool-rules.ts';
 export { scopeOf } from './capabilities/tool-scope.ts';
+export { type ToolsetOptions, toolset } from './capabilities/toolset/toolset.ts';
 export { CapstanError, type CapstanErrorCode } from './errors.ts';
 export type { InstructionPart, Instructions } from './instructions/part.ts';
 export type { Cause, Reason, Report, Usage } from './report/report.ts';
