@@ -17,5 +17,7 @@ export { CapstanError, type CapstanErrorCode } from './errors.ts';
 export type { InstructionPart, Instructions } from './instructions/part.ts';
 export type { Cause, Reason, Report, Usage } from './report/report.ts';
 export type { Route, RouteOverrides } from './routes/route.ts';
+export { type InMemoryStoreOptions, inMemoryStore } from './stores/in-memory.ts';
+export { sqliteStore } from './stores/sqlite/index.ts';
 export type { Row, RowChange, Shelf, ShelfFilter, ShelfRead, Store } from './stores/store.ts';
 export { estimateTokens } from './util/tokens.ts';

@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { checkOptions } from '../../util/check-options.ts';
+import { SweepSchedule } from '../expiry.ts';
+import type { Store } from '../store.ts';
+import { DEFAULT_PATH, openDatabase } from './open.ts';
+import { Tables } from './tables.ts';
+import { whenUnlocked } from './transaction.ts';
+
+const PATH_EXPECTED = 'expected the path of a file, such as "agent.db"';
+const pathSchema = z.string(PATH_EXPECTED).regex(/\S/, PATH_EXPECTED);
+
+/**
+ * A store in one SQLite file, which the processes of one machine can share. The file is created on first use, and
+ * only its owner can read it.
+ *
+ * @example
+ * const caps = capabilities([memory()], { store: sqliteStore('data/agent.db') });
+ */
+export function sqliteStore(path: string = DEFAULT_PATH): Store {
+  checkOptions('sqliteStore()', pathSchema, path);
+  const sweeps = new SweepSchedule();
+  let tables: Tables | undefined;
+  let lastChange: Promise<unknown> = Promise.resolve();
+  let logHoldsDeletedText = false;
+
+  function open(): Tables {
+    tables ??= new Tables(openDatabase(path));
+    if (sweeps.claim() || logHoldsDeletedText) tidy(tables);
+    return tables;
+  }
+
+  function tidy(tables: Tables): void {
+    try {
+      if (tables.expire()) {
+        logHoldsDeletedText = true;
+        sweeps.unfinished();
+      }
+      if (logHoldsDeletedText) tables.scrub();
+      logHoldsDeletedText = false;
+    } catch {
+      // A lock or a full disk must not fail the call that this rides on. The next call tries again.
+      sweeps.unfinished();
+    }
+  }
+
+  const run = <RESULT>(work: (tables: Tables) => RESULT, since?: number) =>
+    whenUnlocked(path, () => work(open()), since);
+
+  /** Changes keep the order of their calls, even while they wait for a lock. */
+  function inTurn<RESULT>(work: (since: number) => Promise<RESULT>): Promise<RESULT> {
+    const since = Date.now();
+    const result = lastChange.then(() => work(since));
+    lastChange = result.catch(() => {});
+    return result;
+  }
+
+  async function scrub(): Promise<void> {
+    try {
+      await run((tables) => tables.scrub());
+    } catch (error) {
+      logHoldsDeletedText = true;
+      throw error;
+    }
+  }
+
+  return {
+    read: (shelf, since) => run((tables) => tables.read(shelf, since)),
+    search: (shelf, query, limit) => run((tables) => tables.search(shelf, query, limit)),
+    shelves: (filter) => run((tables) => tables.shelves(filter)),
+    async write(changes) {
+      const deleted = await inTurn((since) => run((tables) => tables.write(changes), since));
+      // The changes are applied, so a scrub that has to wait for a later call is not a failed write.
+      if (deleted) await scrub().catch(() => {});
+    },
+    async erase(filter, keyPrefix) {
+      await inTurn((since) => run((tables) => tables.erase(filter, keyPrefix), since));
+      await scrub();
+    },
+    close: () =>
+      inTurn(async () => {
+        tables?.close();
+        tables = undefined;
+      }),
+  };
+}

@@ -1,0 +1,40 @@
+/** "Cpst", in the header field that SQLite keeps for telling one application's files from another's. */
+export const APPLICATION_ID = 0x43707374;
+
+export const FORMAT = 1;
+
+export const SCHEMA = `
+  CREATE TABLE shelves (
+    id INTEGER PRIMARY KEY,
+    agent TEXT NOT NULL,
+    user TEXT NOT NULL,
+    session TEXT NOT NULL,
+    space TEXT NOT NULL,
+    generation INTEGER NOT NULL,
+    expires INTEGER,
+    UNIQUE (user, session, agent, space)
+  ) STRICT;
+  CREATE INDEX shelves_by_expiry ON shelves (expires) WHERE expires IS NOT NULL;
+
+  -- Ids give the order of writes.
+  CREATE TABLE rows (
+    id INTEGER PRIMARY KEY,
+    shelf INTEGER NOT NULL REFERENCES shelves ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL,
+    UNIQUE (shelf, key)
+  ) STRICT;
+  CREATE INDEX rows_in_order ON rows (shelf);
+
+  CREATE TABLE terms (
+    shelf INTEGER NOT NULL,
+    term TEXT NOT NULL,
+    row INTEGER NOT NULL REFERENCES rows ON DELETE CASCADE,
+    weight INTEGER NOT NULL,
+    PRIMARY KEY (shelf, term, row)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX terms_by_row ON terms (row);
+
+  PRAGMA application_id = ${APPLICATION_ID};
+  PRAGMA user_version = ${FORMAT};
+`;

@@ -1,0 +1,190 @@
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import { nextExpiry, SWEEP_BATCH } from '../expiry.ts';
+import { queryTerms, queryWeights, rowWeights } from '../ranking.ts';
+import { rowFromSql, shelfFromSql, shelfToSql, toSql } from '../sql-text.ts';
+import type { Row, RowChange, Shelf, ShelfFilter, ShelfRead } from '../store.ts';
+import { NO_SHELF, newGeneration, resume, type ShelfHead } from '../version.ts';
+import { lockedError, transaction } from './transaction.ts';
+
+interface StoredShelf extends ShelfHead {
+  readonly id: number;
+  readonly expires: number | null;
+}
+
+/** The store's operations on an open database. Each is synchronous, and atomic, so it can be repeated after a lock. */
+export class Tables {
+  readonly #db: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+
+  constructor(db: DatabaseSync) {
+    this.#db = db;
+  }
+
+  read(shelf: Shelf, since: string | undefined): ShelfRead {
+    return transaction(this.#db, 'DEFERRED', () => {
+      const stored = this.#find(shelf);
+      const { version, whole, after } = resume(stored ?? NO_SHELF, since);
+      if (!stored || after === stored.seq) return { version, whole, rows: [] };
+      const rows = this.#all<Row>(
+        'SELECT key, value FROM rows WHERE shelf = ? AND id > ? ORDER BY id',
+        stored.id,
+        after,
+      );
+      return { version, whole, rows: rows.map(rowFromSql) };
+    });
+  }
+
+  /** Returns whether a row was deleted. */
+  write(changes: readonly RowChange[]): boolean {
+    return transaction(this.#db, 'IMMEDIATE', () => {
+      const shelfIds = new Map<Shelf, number>();
+      const shrunk = new Set<number>();
+      for (const { shelf, key, value, text } of changes) {
+        const id = shelfIds.get(shelf) ?? this.#touch(shelf);
+        shelfIds.set(shelf, id);
+        if (value !== undefined) this.#put(id, key, value, text);
+        else if (this.#run('DELETE FROM rows WHERE shelf = ? AND key = ?', id, toSql(key)).changes) shrunk.add(id);
+      }
+      for (const id of shrunk) this.#lostRows(id);
+      if (changes.some(({ value }) => value === undefined)) for (const id of shelfIds.values()) this.#dropIfEmpty(id);
+      return shrunk.size > 0;
+    });
+  }
+
+  search(shelf: Shelf, query: string, limit: number): Row[] {
+    return transaction(this.#db, 'DEFERRED', () => {
+      const id = this.#find(shelf)?.id;
+      if (id === undefined) return [];
+      const matches = queryTerms(query).map(
+        (term) =>
+          [term, this.#count('SELECT count(*) AS n FROM terms WHERE shelf = ? AND term = ?', id, term)] as const,
+      );
+      const weights = queryWeights(matches, this.#count('SELECT count(*) AS n FROM rows WHERE shelf = ?', id));
+      return this.#all<Row>(
+        `WITH query AS MATERIALIZED (SELECT value ->> 0 AS term, value ->> 1 AS rarity FROM json_each(?)),
+         best AS (
+           SELECT row, sum(weight * rarity) AS score FROM query CROSS JOIN terms
+           WHERE shelf = ? AND terms.term = query.term GROUP BY row ORDER BY score DESC, row DESC LIMIT ?)
+         SELECT key, value FROM best CROSS JOIN rows WHERE id = row ORDER BY score DESC, row DESC`,
+        JSON.stringify(weights),
+        id,
+        limit,
+      ).map(rowFromSql);
+    });
+  }
+
+  shelves(filter: ShelfFilter): Shelf[] {
+    const [condition, values] = where(filter);
+    return this.#all<Shelf>(`SELECT agent, user, session, space FROM shelves WHERE ${condition}`, ...values).map(
+      shelfFromSql,
+    );
+  }
+
+  erase(filter: ShelfFilter, keyPrefix = ''): void {
+    const [condition, values] = where(filter);
+    transaction(this.#db, 'IMMEDIATE', () => {
+      if (!keyPrefix) return void this.#run(`DELETE FROM shelves WHERE ${condition}`, ...values);
+      const deleted = this.#all<{ shelf: number }>(
+        `DELETE FROM rows WHERE shelf IN (SELECT id FROM shelves WHERE ${condition})
+         AND key >= ? AND key < ? || CAST(x'ff' AS TEXT) RETURNING shelf`,
+        ...values,
+        toSql(keyPrefix),
+        toSql(keyPrefix),
+      );
+      for (const id of new Set(deleted.map(({ shelf }) => shelf))) this.#lostRows(id);
+    });
+  }
+
+  /** Removes a batch of expired sessions, and returns whether there were any. */
+  expire(): boolean {
+    const now = Date.now();
+    // Looking first takes no lock.
+    if (!this.#count('SELECT EXISTS (SELECT 1 FROM shelves WHERE expires <= ?) AS n', now)) return false;
+    this.#run(
+      `DELETE FROM shelves WHERE (user, session, agent) IN
+       (SELECT user, session, agent FROM shelves WHERE expires <= ? LIMIT ${SWEEP_BATCH})`,
+      now,
+    );
+    return true;
+  }
+
+  /** Deleting zeroes a row's pages, but their earlier versions stay in the write-ahead log until it is emptied. */
+  scrub(): void {
+    if (this.#all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')[0]?.busy) throw lockedError();
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+
+  #find(shelf: Shelf): StoredShelf | undefined {
+    return this.#all<StoredShelf>(
+      `SELECT id, generation, expires, (SELECT coalesce(max(id), 0) FROM rows WHERE shelf = shelves.id) AS seq
+       FROM shelves WHERE agent = ? AND user = ? AND session = ? AND space = ?`,
+      ...shelfToSql(shelf),
+    )[0];
+  }
+
+  /** Creates the shelf if need be, and renews the life of its whole session. */
+  #touch(shelf: Shelf): number {
+    const stored = this.#find(shelf);
+    const expires = shelf.session ? nextExpiry() : null;
+    if (stored?.expires === expires) return stored.id;
+    const [agent, user, session, space] = shelfToSql(shelf);
+    this.#run(
+      'UPDATE shelves SET expires = ? WHERE agent = ? AND user = ? AND session = ?',
+      expires,
+      agent,
+      user,
+      session,
+    );
+    if (stored) return stored.id;
+    const insert = 'INSERT INTO shelves (agent, user, session, space, generation, expires) VALUES (?, ?, ?, ?, ?, ?)';
+    return Number(this.#run(insert, agent, user, session, space, newGeneration(), expires).lastInsertRowid);
+  }
+
+  #put(shelf: number, key: string, value: string, text: string | undefined): void {
+    // The id is chosen while the replaced row is still there, so it is always higher than that row's.
+    const insert = 'INSERT OR REPLACE INTO rows (shelf, key, value) VALUES (?, ?, ?)';
+    const row = this.#run(insert, shelf, toSql(key), toSql(value)).lastInsertRowid;
+    for (const [term, weight] of rowWeights(text)) {
+      this.#run('INSERT INTO terms VALUES (?, ?, ?, ?)', shelf, term, row, weight);
+    }
+  }
+
+  #lostRows(shelf: number): void {
+    this.#run('UPDATE shelves SET generation = ? WHERE id = ?', newGeneration(), shelf);
+    this.#dropIfEmpty(shelf);
+  }
+
+  #dropIfEmpty(shelf: number): void {
+    this.#run('DELETE FROM shelves WHERE id = ? AND NOT EXISTS (SELECT 1 FROM rows WHERE shelf = shelves.id)', shelf);
+  }
+
+  #count(sql: string, ...values: SQLInputValue[]): number {
+    return this.#all<{ n: number }>(sql, ...values)[0]?.n ?? 0;
+  }
+
+  #all<RESULT>(sql: string, ...values: SQLInputValue[]): RESULT[] {
+    return this.#statement(sql).all(...values) as RESULT[];
+  }
+
+  #run(sql: string, ...values: SQLInputValue[]) {
+    return this.#statement(sql).run(...values);
+  }
+
+  #statement(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+function where(filter: ShelfFilter): [condition: string, values: string[]] {
+  const fields = (['agent', 'user', 'session', 'space'] as const).filter((field) => filter[field] !== undefined);
+  const conditions = fields.map((field) => (field === 'agent' ? "instr(agent || '/', ? || '/') = 1" : `${field} = ?`));
+  return [conditions.join(' AND ') || 'true', fields.map((field) => toSql(filter[field] ?? ''))];
+}
