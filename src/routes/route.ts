@@ -110,8 +110,11 @@ export type RouteOverrides = Readonly<Record<string, Partial<Route>>>;
 
 /** What a provider's error, or its way of finishing, asks of the next attempt. */
 export type Refusal =
-  /** `limit` and `tokens` are the window and the input's size, where the error gives them. */
-  | { readonly kind: 'overflow'; readonly limit?: number; readonly tokens?: number }
+  /**
+   * `limit` and `tokens` are the window and the input's size, where the error gives them. With `perMinute`, `limit`
+   * is not the window but the account's allowance for a whole minute, which this one request exceeds.
+   */
+  | { readonly kind: 'overflow'; readonly limit?: number; readonly tokens?: number; readonly perMinute?: true }
   /** The input fits, but not with the reply's cap. `room` is the cap that would. */
   | { readonly kind: 'output-cap'; readonly room: number; readonly limit: number }
   | { readonly kind: 'too-many-bytes' }

@@ -1,0 +1,59 @@
+import { lifetime } from './lifetime.ts';
+import type { Route } from './route.ts';
+
+export interface Claude {
+  /** What holds for this model on every road to it. */
+  readonly billing: Pick<Route, 'minimum' | 'granularity' | 'readPrice' | 'lifetimes' | 'bindsReasoning'>;
+  readonly takesSystemMessages: boolean;
+  /** Thinking cannot be left off by omission, so naming an effort changes nothing else. */
+  readonly thinksByDefault: boolean;
+  readonly version: number;
+}
+
+/** A value by the first version that has it, newest first. A later model is taken to be like the newest known. */
+type Since<VALUE> = readonly (readonly [version: number, value: VALUE])[];
+
+interface Family {
+  readonly minimum: Since<number>;
+  readonly readPrice: Since<number>;
+  readonly systemMessagesSince: number;
+  readonly bindsSince: number;
+}
+
+// biome-ignore format: a table
+const FAMILIES = {
+  opus:   { systemMessagesSince: 4.8, bindsSince: 5.5, readPrice: [[5.5, 0.05]],  minimum: [[5, 512], [4.8, 1024], [4.7, 2048], [4.5, 4096]] },
+  sonnet: { systemMessagesSince: 5.5, bindsSince: 5.5, readPrice: [[5.5, 0.05]],  minimum: [[5.5, 512]] },
+  haiku:  { systemMessagesSince: 5.5, bindsSince: 5.5, readPrice: [],             minimum: [[5.5, 512], [4.5, 4096], [0, 2048]] },
+  fable:  { systemMessagesSince: 5,   bindsSince: 5.1, readPrice: [[5.1, 0.025]], minimum: [[5, 512], [0, 2048]] },
+} satisfies Record<string, Family>;
+
+const UNKNOWN_FAMILY: Family = { systemMessagesSince: Infinity, bindsSince: 5.1, readPrice: [], minimum: [] };
+
+/**
+ * Reads a Claude model from any spelling of its id: `claude-opus-5-5`, `anthropic/claude-sonnet-4.5`,
+ * `claude-opus-4-1@20250805` or `us.anthropic.claude-3-5-haiku-20241022-v1:0`.
+ */
+export function claude(modelId: string): Claude | undefined {
+  const id = /(?:^|[^a-z])claude-(.*)/.exec(modelId.toLowerCase())?.[1]?.replace('mythos', 'fable');
+  if (id === undefined) return undefined;
+  const name = /opus|sonnet|haiku|fable/.exec(id)?.[0] as keyof typeof FAMILIES | undefined;
+  const family: Family = name ? FAMILIES[name] : UNKNOWN_FAMILY;
+  // Two digits at most, so that a date is not read as a version.
+  const [, major = 0, minor = 0] = /^(?:[a-z]+-)?(\d\d?)(?!\d)(?:[-.](\d)(?!\d))?/.exec(id) ?? [];
+  const version = Number(`${major}.${minor}`);
+  const at = (values: Since<number>) => values.find(([since]) => version >= since)?.[1];
+  return {
+    version,
+    takesSystemMessages: version >= family.systemMessagesSince,
+    thinksByDefault: version >= 5,
+    billing: {
+      minimum: at(family.minimum) ?? 1024,
+      granularity: 0,
+      readPrice: at(family.readPrice) ?? 0.1,
+      lifetimes: [lifetime('5m', 1.25), lifetime('1h', 2)],
+      // An alias such as `claude-opus-latest` names no version. Assuming that it binds cannot be refused.
+      bindsReasoning: version === 0 || version >= family.bindsSince,
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import type { ModelIdentity, Route, RouteOverrides } from './route.ts';
+
+const fn = z.custom((value) => typeof value === 'function', 'expected a function');
+const count = z.int().nonnegative();
+const orFalse = (schema: z.ZodType, expected: string) =>
+  z.union([z.literal(false), schema], `expected false or ${expected}`);
+
+const fields = {
+  name: z.string().min(1),
+  singleSystemMessage: z.boolean(),
+  systemUpdates: z.boolean(),
+  turnScoped: orFalse(z.record(z.string(), z.looseObject({})), 'provider options'),
+  toolChanges: orFalse(z.strictObject({ add: fn, remove: fn.optional() }), '{ add, remove? }'),
+  effort: orFalse(z.strictObject({ read: fn, write: fn, message: fn }), '{ read, write, message }'),
+  allowTools: orFalse(fn, 'a function'),
+  bindsReasoning: z.boolean(),
+  wholeRequestsOnly: z.boolean(),
+  marks: orFalse(
+    z.strictObject({
+      limit: count,
+      lookBack: count,
+      longestFirst: z.boolean(),
+      options: fn,
+      find: fn,
+      findAutomatic: fn,
+      canCarry: fn,
+    }),
+    '{ limit, lookBack, longestFirst, options, find, findAutomatic, canCarry }',
+  ),
+  minimum: count,
+  granularity: count,
+  readPrice: z.number().min(0).max(1),
+  lifetimes: z
+    .array(z.strictObject({ name: z.string().min(1), ms: z.number().positive(), writePrice: z.number().nonnegative() }))
+    .min(1)
+    .refine((all) => all.every(({ ms }, index) => ms > (all[index - 1]?.ms ?? 0)), 'expected the shortest first'),
+  settings: fn,
+  holdsHistory: fn,
+  finish: fn,
+  adaptSchema: fn,
+} satisfies Record<keyof Route, z.ZodType>;
+
+export const routeOverridesSchema = z.record(z.string().min(1), z.strictObject(fields).partial());
+
+/** `*` matches anything, and every other character only itself, in either case. */
+function matches(pattern: string, text: string): boolean {
+  const [first = '', ...pieces] = pattern.toLowerCase().split('*');
+  const last = pieces.pop();
+  const subject = text.toLowerCase();
+  if (last === undefined) return subject === first;
+  let at = first.length;
+  for (const piece of pieces) {
+    const found = subject.indexOf(piece, at);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return subject.startsWith(first) && subject.endsWith(last) && at <= subject.length - last.length;
+}
+
+/** The overrides that apply to a model, merged in the order in which they are written. */
+export function overridesFor({ provider, modelId }: ModelIdentity, overrides: RouteOverrides): Partial<Route> {
+  // People write `anthropic/…` for a provider that calls itself `anthropic.messages`.
+  const spellings = [modelId, `${provider}/${modelId}`, `${provider.replace(/\..*/, '')}/${modelId}`];
+  return Object.fromEntries(
+    Object.entries(overrides)
+      .filter(([pattern]) => spellings.some((spelling) => matches(pattern, spelling)))
+      .flatMap(([, override]) => Object.entries(override))
+      .filter(([, value]) => value !== undefined),
+  );
+}

@@ -1,0 +1,30 @@
+import { adaptSchema } from './adapt-schema.ts';
+import { lifetime } from './lifetime.ts';
+import type { Route } from './route.ts';
+
+/**
+ * What no server refuses: one leading system message, updates in the user role, no marks and no added options.
+ * Every other route says how it differs from this one.
+ */
+export const unknownModel: Route = {
+  name: 'unknown',
+  singleSystemMessage: true,
+  systemUpdates: false,
+  turnScoped: false,
+  toolChanges: false,
+  effort: false,
+  allowTools: false,
+  bindsReasoning: false,
+  wholeRequestsOnly: false,
+  marks: false,
+  minimum: 1024,
+  granularity: 128,
+  readPrice: 0.1,
+  // An idle cache counts as lost, and lets waiting edits in. Guessing short would throw away a warm one.
+  lifetimes: [lifetime('1h')],
+  // The chat template decides which settings reach the prompt, so none is assumed to.
+  settings: () => ({}),
+  holdsHistory: () => false,
+  finish: (params) => params,
+  adaptSchema,
+};
