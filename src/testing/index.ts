@@ -1,6 +1,9 @@
 export { type AnthropicEndpointOptions, anthropicEndpoint } from './anthropic/endpoint.ts';
 export { type AppendOnlyOptions, assertAppendOnly, type Difference, firstDifference } from './append-only.ts';
+export { deepseekEndpoint } from './chat/deepseek-endpoint.ts';
 export { type ImplicitPrefixEndpointOptions, implicitPrefixEndpoint } from './chat/implicit-prefix-endpoint.ts';
+export { type OpenRouterEndpointOptions, openrouterEndpoint } from './chat/openrouter-endpoint.ts';
+export { type ConverseEndpointOptions, converseEndpoint } from './converse/endpoint.ts';
 export type { Block } from './core/block.ts';
 export type {
   Answer,
@@ -16,3 +19,6 @@ export type {
   ScriptedError,
   Usage,
 } from './core/types.ts';
+export { type GeminiEndpointOptions, geminiEndpoint } from './gemini/endpoint.ts';
+export { type OpenAIEndpointOptions, openaiEndpoint } from './openai/endpoint.ts';
+export { type StoreCheck, storeConformance } from './store-conformance.ts';

@@ -1,40 +1,14 @@
-import { type LookBack, markBilling } from '../billing/marks.ts';
 import { createEndpoint } from '../core/create-endpoint.ts';
 import type { Exchange, Incoming } from '../core/dialect.ts';
-import type { KeySettings } from '../core/prefix.ts';
 import type { Endpoint, EndpointOptions } from '../core/types.ts';
-import { thinkingBinder } from './bound-thinking.ts';
-import { type ClaudeModel, claudeModel } from './models.ts';
-import { readPrompt } from './prompt.ts';
-import { firstRefusal, type NativeCarrier } from './refusals.ts';
-import { contentOf, type MessagesRequest } from './request.ts';
+import { BEDROCK_OVERFLOW, type ClaudeOptions, claudeRules } from './claude.ts';
+import type { MessagesRequest } from './request.ts';
 import { messagesWriter, onInvokeModel } from './writer.ts';
 
-export interface AnthropicEndpointOptions extends EndpointOptions {
-  /** The shortest prefix that is cached, in place of the model's own. */
-  minimum?: number;
-  /** How a mark counts the 20 positions it looks back. By default `runs`, but `blocks` on Bedrock and Vertex. */
-  lookBack?: LookBack;
-  /** Whether thinking is checked against its prefix, in place of the model's own rule. */
-  bindThinking?: boolean;
-  /** Features to refuse whatever the model, as a proxy or an older deployment would. */
-  refuse?: readonly NativeCarrier[];
-}
+export interface AnthropicEndpointOptions extends EndpointOptions, ClaudeOptions {}
 
 const BEDROCK_URL = /\/model\/([^/]+)\/invoke(-with-response-stream)?$/;
 const VERTEX_URL = /\/([^/]+):(?:rawPredict|streamRawPredict)$/;
-
-function keySettings(body: MessagesRequest, model: ClaudeModel): KeySettings {
-  const { tool_choice: choice, thinking, output_config: output } = body;
-  const cites = body.messages.some(({ content }) => contentOf(content).some((part) => part.citations?.enabled));
-  return {
-    system: [body.speed ?? 'standard', cites, output?.format],
-    messages: [
-      [choice?.type ?? 'auto', choice?.name, choice?.disable_parallel_tool_use ?? false],
-      [thinking?.type, thinking?.budget_tokens, output?.effort ?? model.defaultEffort],
-    ],
-  };
-}
 
 /**
  * An in-process Anthropic Messages API that bills and refuses as the real one is documented to. It also answers as
@@ -50,37 +24,32 @@ function keySettings(body: MessagesRequest, model: ClaudeModel): KeySettings {
  * ```
  */
 export function anthropicEndpoint(options: AnthropicEndpointOptions = {}): Endpoint {
-  const bind = thinkingBinder();
+  const applyRules = claudeRules(options);
 
   function read({ url, headers, body, createBlock }: Incoming<MessagesRequest>): Exchange {
     const bedrock = BEDROCK_URL.exec(url);
-    const cloud = bedrock ?? VERTEX_URL.exec(url);
-    const id = cloud ? decodeURIComponent(cloud[1] as string) : (body.model ?? '');
-    const model = claudeModel(id);
-    const betas = bedrock ? (body.anthropic_beta ?? []) : (headers['anthropic-beta']?.split(/\s*,\s*/) ?? []);
-    const { blocks, reasoning, toolNames } = readPrompt(body, model, createBlock);
-    const drops = body.thinking?.block_binding?.prefix_mismatch_behavior === 'drop_block';
-    const binds = options.bindThinking ?? model.bindsThinking;
-    const binding = bind(blocks, reasoning, binds ? (drops ? 'drop' : 'refuse') : 'ignore');
-    const checked = { body, blocks, model, betas, onBedrock: bedrock !== null, refuse: options.refuse ?? [] };
-    const writer = messagesWriter(id, body.tools ?? [], binding);
+    const vertex = VERTEX_URL.exec(url);
+    const { binding, ...exchange } = applyRules({
+      model: body.model ?? decodeURIComponent((bedrock ?? vertex)?.[1] ?? ''),
+      platform: bedrock ? 'bedrock' : vertex ? 'vertex' : 'anthropic',
+      betas: (bedrock ? body.anthropic_beta : headers['anthropic-beta']?.split(/\s*,\s*/)) ?? [],
+      body,
+      createBlock,
+    });
+    const writer = messagesWriter(exchange.model, body.tools ?? [], binding);
+    if (bedrock) {
+      return {
+        ...exchange,
+        stream: bedrock[2] !== undefined,
+        overflow: () => BEDROCK_OVERFLOW,
+        writer: onInvokeModel(writer),
+      };
+    }
     return {
-      model: id,
-      stream: bedrock ? bedrock[2] !== undefined : body.stream === true,
-      blocks,
-      toolNames: body.tool_choice?.type === 'none' ? [] : toolNames,
-      settings: keySettings(body, model),
-      refusal: firstRefusal(checked) ?? binding.refusal,
-      overflow: (tokens, window) => ({
-        message: bedrock
-          ? 'Input is too long for requested model.'
-          : `prompt is too long: ${tokens} tokens > ${window} maximum`,
-      }),
-      billing: markBilling({
-        minimum: options.minimum ?? model.minimum,
-        lookBack: options.lookBack ?? (cloud ? 'blocks' : 'runs'),
-      }),
-      writer: bedrock ? onInvokeModel(writer) : writer,
+      ...exchange,
+      stream: body.stream === true,
+      overflow: (tokens, window) => ({ message: `prompt is too long: ${tokens} tokens > ${window} maximum` }),
+      writer,
     };
   }
 

@@ -5,7 +5,6 @@ export interface ClaudeModel {
   bindsThinking: boolean;
   refusesForcedTools: boolean;
   stripsOldThinking: boolean;
-  defaultEffort: string;
 }
 
 function minimumOf(family: string, version: number): number {
@@ -30,8 +29,7 @@ export function claudeModel(id: string): ClaudeModel {
     minimum: minimumOf(family, version),
     takesSystemMessages: version >= (isFrontier ? 5 : family === 'opus' ? 4.8 : 5.5),
     bindsThinking: isNewest,
-    refusesForcedTools: isNewest,
+    refusesForcedTools: isNewest && family !== 'haiku',
     stripsOldThinking: !isFrontier && version < (family === 'opus' ? 4.5 : 4.6),
-    defaultEffort: 'high',
   };
 }

@@ -27,7 +27,8 @@ export function readPrompt(body: MessagesRequest, model: ClaudeModel, createBloc
   const deferred = new Map<string, string>();
   const webTools: Block[] = [];
 
-  for (const [index, { cache_control, ...tool }] of (body.tools ?? []).entries()) {
+  // The SDK sets eager_input_streaming on streams only. It steers the response and is no part of the prompt.
+  for (const [index, { cache_control, eager_input_streaming: _eager, ...tool }] of (body.tools ?? []).entries()) {
     const source = toolBlock(`tools.${index}`, tool, cache_control);
     if (tool.defer_loading) {
       deferred.set(tool.name, source.text);
@@ -42,7 +43,12 @@ export function readPrompt(body: MessagesRequest, model: ClaudeModel, createBloc
 
   function add(path: string, tier: Block['tier'], role: string, { cache_control: mark, ...part }: Content): Block {
     const names = referencesOf(part);
-    if (part.tool?.definition) names.push(part.tool.definition.name);
+    if (part.tool?.definition) {
+      const { eager_input_streaming: _eager, ...definition } = part.tool.definition;
+      part.tool = { ...part.tool, definition };
+      names.push(definition.name);
+      deferred.delete(definition.name);
+    }
     let definitions = '';
     for (const name of names) {
       if (part.type === 'tool_removal') {

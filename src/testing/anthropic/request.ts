@@ -8,6 +8,7 @@ export interface Tool {
   description?: string;
   input_schema?: Record<string, unknown>;
   defer_loading?: boolean;
+  eager_input_streaming?: boolean;
   cache_control?: CacheControl;
 }
 

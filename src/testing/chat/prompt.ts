@@ -15,12 +15,19 @@ export interface ChatMessage extends Marked {
   content?: string | Part[] | null;
   reasoning_content?: string;
   reasoning?: string;
+  reasoning_details?: { text?: string; signature?: string }[];
   tool_calls?: { id: string; function: { name: string; arguments: string } }[];
   tool_call_id?: string;
 }
 
 export type ToolChoice =
-  string | { type: string; allowed_tools?: { tools: { function: { name: string } }[] }; tools?: { name?: string }[] };
+  | string
+  | {
+      type: string;
+      allowed_tools?: { tools: { function: { name: string } }[] };
+      tools?: { name?: string }[];
+      function?: { name: string };
+    };
 
 /** The fields of a Chat Completions request that caching and validation depend on. */
 export interface ChatRequest extends Marked {
@@ -28,16 +35,17 @@ export interface ChatRequest extends Marked {
   stream?: boolean;
   stream_options?: { include_usage?: boolean };
   messages: ChatMessage[];
-  tools?: (Marked & { function: { name: string } })[];
+  tools?: (Marked & { function: { name: string; description?: string; parameters?: Record<string, unknown> } })[];
   tool_choice?: ToolChoice;
   parallel_tool_calls?: boolean;
   response_format?: unknown;
-  reasoning?: unknown;
+  reasoning?: { effort?: string; max_tokens?: number };
   reasoning_effort?: string;
   verbosity?: string;
   service_tier?: string;
   prompt_cache_key?: string;
   prompt_cache_options?: { mode?: string; ttl?: string };
+  prompt_cache_retention?: string;
   cache_salt?: string;
 }
 
@@ -85,7 +93,7 @@ export function allowedTools(names: string[], choice: ToolChoice | undefined): s
 }
 
 /** Flattens a request as most chat templates do: tools, then messages. */
-export function readChat(body: ChatRequest, createBlock: CreateBlock, markField?: keyof Marked) {
+export function readChat(body: Omit<ChatRequest, 'model'>, createBlock: CreateBlock, markField?: keyof Marked) {
   const tools = body.tools ?? [];
   const blocks = tools.map((marked, index) => {
     const { cache_control: _control, ...tool } = marked;

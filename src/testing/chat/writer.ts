@@ -1,7 +1,7 @@
 import type { Failure, Outgoing, Writer } from '../core/dialect.ts';
 import { deltas, serverSentEvents } from '../core/framing.ts';
-import type { Usage } from '../core/types.ts';
-import type { ChatRequest } from './prompt.ts';
+import type { Answer, Usage } from '../core/types.ts';
+import type { ChatMessage, ChatRequest } from './prompt.ts';
 
 export interface ChatFlavour {
   /** The message fields that carry reasoning. */
@@ -17,20 +17,33 @@ export function openaiError({ status = 400, message, code }: Failure) {
   return { error: { message, type, param: null, code: code ?? null } };
 }
 
+const reasoningContent = (text: string): object => ({ reasoning_content: text });
+
+function toolCalls({ calls }: Answer) {
+  return calls.map(({ id, name, input }) => ({
+    id,
+    type: 'function',
+    function: { name, arguments: JSON.stringify(input) },
+  }));
+}
+
+export function assistantMessage(answer: Answer, reasoningFields = reasoningContent): ChatMessage {
+  return {
+    role: 'assistant',
+    content: answer.text || null,
+    ...(answer.reasoning && reasoningFields(answer.reasoning)),
+    ...(answer.calls.length > 0 && { tool_calls: toolCalls(answer) }),
+  };
+}
+
 export function chatWriter(request: ChatRequest, flavour: ChatFlavour = {}): Writer {
-  const { reasoning: reasoningFields = (text: string) => ({ reasoning_content: text }) } = flavour;
+  const { reasoning: reasoningFields = reasoningContent } = flavour;
   const head = ({ id }: Outgoing) => ({
     id: `chatcmpl-${id}`,
     created: Math.floor(Date.now() / 1000),
     model: request.model,
   });
   const finish = ({ stopReason, calls }: Outgoing) => stopReason ?? (calls.length > 0 ? 'tool_calls' : 'stop');
-  const toolCalls = ({ calls }: Outgoing) =>
-    calls.map(({ id, name, input }) => ({
-      id,
-      type: 'function',
-      function: { name, arguments: JSON.stringify(input) },
-    }));
   const usageOf = ({ usage }: Outgoing) => ({
     prompt_tokens: usage.input,
     completion_tokens: usage.output,
@@ -43,12 +56,7 @@ export function chatWriter(request: ChatRequest, flavour: ChatFlavour = {}): Wri
     framing: serverSentEvents,
     error: openaiError,
     body(answer) {
-      const message = {
-        role: 'assistant',
-        content: answer.text || null,
-        ...(answer.reasoning && reasoningFields(answer.reasoning)),
-        ...(answer.calls.length > 0 && { tool_calls: toolCalls(answer) }),
-      };
+      const message = assistantMessage(answer, reasoningFields);
       const choices = [{ index: 0, message, finish_reason: finish(answer) }];
       return { ...head(answer), object: 'chat.completion', choices, usage: usageOf(answer) };
     },

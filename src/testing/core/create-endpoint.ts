@@ -104,13 +104,6 @@ export function createEndpoint<Body>(dialect: Dialect<Body>, options: EndpointOp
       return fail(exchange, reply.error, empty, signal);
     }
 
-    commit();
-    for (const { prefix } of positions) prefix.sent = true;
-    lastAnswered.set(
-      model,
-      positions.map(({ block }) => block),
-    );
-
     const cut = reply.cutAfter !== undefined;
     const calls = cut ? [] : (reply.calls ?? []);
     const answer: Answer = {
@@ -119,6 +112,13 @@ export function createEndpoint<Body>(dialect: Dialect<Body>, options: EndpointOp
       calls: calls.map(({ name, input = {}, id = dialect.callIdPrefix + uniqueId() }) => ({ name, input, id })),
       stopReason: reply.stopReason,
     };
+    commit(answer);
+    for (const { prefix } of positions) prefix.sent = true;
+    lastAnswered.set(
+      model,
+      positions.map(({ block }) => block),
+    );
+
     const usage = { input, read, written, uncached: input - read - written, output: countOutput(answer) };
     const cost =
       usage.uncached +

@@ -15,7 +15,7 @@ export interface Charge {
   written: number;
   /** The part of `written` that has the longer lifetime. */
   longWritten: number;
-  commit(): void;
+  commit(answer: Answer): void;
 }
 
 export type Billing = (positions: readonly Position[], now: number) => Charge;

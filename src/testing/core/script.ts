@@ -1,4 +1,4 @@
-import type { LoggedRequest, Reply, ReplyFunction, ScriptedAnswer, ScriptedError } from './types.ts';
+import type { LoggedRequest, Reply, ScriptedAnswer, ScriptedError } from './types.ts';
 
 type Settled = ScriptedAnswer | { error: ScriptedError };
 
@@ -11,7 +11,7 @@ async function settle(reply: Reply, request: LoggedRequest): Promise<Settled> {
 
 /** Runs a scripted reply, giving up as soon as the request is aborted. */
 export async function play(
-  reply: Reply | ReplyFunction,
+  reply: Reply,
   request: LoggedRequest,
   signal: AbortSignal | null | undefined,
 ): Promise<Settled> {

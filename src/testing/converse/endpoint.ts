@@ -1,0 +1,41 @@
+import { BEDROCK_OVERFLOW, type ClaudeOptions, claudeRules } from '../anthropic/claude.ts';
+import { createEndpoint } from '../core/create-endpoint.ts';
+import type { Exchange, Incoming } from '../core/dialect.ts';
+import type { Endpoint, EndpointOptions } from '../core/types.ts';
+import { type ConverseRequest, refuseConverse, toMessagesRequest } from './request.ts';
+import { converseWriter } from './writer.ts';
+
+export interface ConverseEndpointOptions extends EndpointOptions, Omit<ClaudeOptions, 'refuse'> {}
+
+/**
+ * An in-process Bedrock Converse API, with its rules on where a cache point may stand.
+ *
+ * @example
+ * ```ts
+ * const endpoint = converseEndpoint();
+ * const bedrock = createAmazonBedrock({ apiKey: 'test', region: 'us-east-1', fetch: endpoint.fetch });
+ * await generateText({ model: bedrock('us.anthropic.claude-opus-5-5'), prompt: 'Hi' });
+ * console.log(endpoint.bill());
+ * ```
+ */
+export function converseEndpoint(options: ConverseEndpointOptions = {}): Endpoint {
+  const applyRules = claudeRules(options);
+
+  function read({ url, body, createBlock }: Incoming<ConverseRequest>): Exchange {
+    const [, id, stream] = /\/model\/(.+)\/converse(-stream)?$/.exec(url) ?? [];
+    if (!id) throw new TypeError(`${url} is not a Converse URL. For InvokeModel, use anthropicEndpoint().`);
+    const model = decodeURIComponent(id);
+    const upstream = toMessagesRequest(body);
+    const betas = upstream.anthropic_beta ?? [];
+    const exchange = applyRules({ model, platform: 'bedrock', body: upstream, betas, createBlock });
+    return {
+      ...exchange,
+      stream: stream !== undefined,
+      refusal: refuseConverse(body, model) ?? exchange.refusal,
+      overflow: () => BEDROCK_OVERFLOW,
+      writer: converseWriter(exchange.binding.sign),
+    };
+  }
+
+  return createEndpoint({ callIdPrefix: 'tooluse_', read }, options);
+}
