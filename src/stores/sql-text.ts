@@ -1,4 +1,4 @@
-import type { Row, Shelf } from './store.ts';
+import type { Row, Shelf, ShelfFilter } from './store.ts';
 
 // Databases refuse or mangle NULs and lone surrogates. Each is kept as U+0001 and four hex digits, as is U+0001 itself.
 
@@ -28,3 +28,10 @@ export const shelfFromSql = ({ agent, user, session, space }: Shelf): Shelf => (
   session: fromSql(session),
   space: fromSql(space),
 });
+
+/** The fields that a filter sets, with their values. */
+export const filterToSql = (filter: ShelfFilter): [field: keyof Shelf, value: string][] =>
+  (['agent', 'user', 'session', 'space'] as const).flatMap((field) => {
+    const value = filter[field];
+    return value === undefined ? [] : [[field, toSql(value)]];
+  });

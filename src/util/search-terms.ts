@@ -50,7 +50,8 @@ function stem(word: string): string {
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
     .replace(/(?<![su])s$/, '')
-    .replace(/(?<=...)(?:([bgmnprt])\1(?:ing|ed)|ing|(?<!e)ed)$/, '$1')
+    .replace(/(?<=..)([bgmnprt])\1(?:ing|ed)$/, '$1')
+    .replace(/(?<=...)(?:ing|(?<!e)ed)$/, '')
     .replace(/(?<=..)ie$/, 'y')
     .replace(/(?<=...)e$/, '');
 }

@@ -53,6 +53,7 @@ function prepare(db: DatabaseSync): void {
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA foreign_keys = ON;
+    PRAGMA recursive_triggers = ON;
     PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
   `);

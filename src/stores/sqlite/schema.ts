@@ -21,14 +21,25 @@ export const SCHEMA = `
     id INTEGER PRIMARY KEY,
     shelf INTEGER NOT NULL REFERENCES shelves ON DELETE CASCADE,
     key TEXT NOT NULL,
-    value TEXT NOT NULL,
+    slot INTEGER NOT NULL,
+    length INTEGER NOT NULL,
     UNIQUE (shelf, key)
   ) STRICT;
   CREATE INDEX rows_in_order ON rows (shelf);
 
+  -- When SQLite rebalances a tree it leaves stale copies of live cells behind, which secure_delete never clears.
+  -- So values live in a tree that never rebalances: slots are appended, overwritten at the same size, and reused.
+  CREATE TABLE slots (id INTEGER PRIMARY KEY, padded ANY NOT NULL) STRICT;
+  CREATE TABLE free_slots (size INTEGER, slot INTEGER, PRIMARY KEY (size, slot)) STRICT, WITHOUT ROWID;
+  CREATE TRIGGER clear_slot AFTER DELETE ON rows BEGIN
+    UPDATE slots SET padded = zeroblob(octet_length(padded)) WHERE id = old.slot;
+    INSERT INTO free_slots SELECT octet_length(padded), id FROM slots WHERE id = old.slot;
+  END;
+
+  -- This tree does rebalance, so it holds a hash of each term.
   CREATE TABLE terms (
     shelf INTEGER NOT NULL,
-    term TEXT NOT NULL,
+    term INTEGER NOT NULL,
     row INTEGER NOT NULL REFERENCES rows ON DELETE CASCADE,
     weight INTEGER NOT NULL,
     PRIMARY KEY (shelf, term, row)

@@ -1,7 +1,8 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import { hash } from '../../util/hash.ts';
 import { nextExpiry, SWEEP_BATCH } from '../expiry.ts';
 import { queryTerms, queryWeights, rowWeights } from '../ranking.ts';
-import { rowFromSql, shelfFromSql, shelfToSql, toSql } from '../sql-text.ts';
+import { filterToSql, rowFromSql, shelfFromSql, shelfToSql, toSql } from '../sql-text.ts';
 import type { Row, RowChange, Shelf, ShelfFilter, ShelfRead } from '../store.ts';
 import { NO_SHELF, newGeneration, resume, type ShelfHead } from '../version.ts';
 import { lockedError, transaction } from './transaction.ts';
@@ -9,6 +10,26 @@ import { lockedError, transaction } from './transaction.ts';
 interface StoredShelf extends ShelfHead {
   readonly id: number;
   readonly expires: number | null;
+}
+
+interface StoredRow {
+  readonly key: string;
+  readonly padded: string;
+  readonly length: number;
+}
+
+const ROW = 'key, padded, length';
+const WITH_SLOT = 'CROSS JOIN slots ON slots.id = slot';
+
+const toRow = ({ key, padded, length }: StoredRow) => rowFromSql({ key, value: padded.slice(0, length) });
+
+/** Ten base-36 digits fit a safe integer. */
+const termId = (term: string) => Number.parseInt(hash(term).slice(-10), 36);
+
+/** Four sizes to each doubling: few enough that slots get reused, and at most a fifth of a large one is padding. */
+function slotSize(bytes: number): number {
+  const step = Math.max(32, 2 ** (29 - Math.clz32(bytes)));
+  return Math.ceil(bytes / step) * step;
 }
 
 /** The store's operations on an open database. Each is synchronous, and atomic, so it can be repeated after a lock. */
@@ -25,12 +46,8 @@ export class Tables {
       const stored = this.#find(shelf);
       const { version, whole, after } = resume(stored ?? NO_SHELF, since);
       if (!stored || after === stored.seq) return { version, whole, rows: [] };
-      const rows = this.#all<Row>(
-        'SELECT key, value FROM rows WHERE shelf = ? AND id > ? ORDER BY id',
-        stored.id,
-        after,
-      );
-      return { version, whole, rows: rows.map(rowFromSql) };
+      const select = `SELECT ${ROW} FROM rows ${WITH_SLOT} WHERE shelf = ? AND rows.id > ? ORDER BY rows.id`;
+      return { version, whole, rows: this.#all<StoredRow>(select, stored.id, after).map(toRow) };
     });
   }
 
@@ -57,19 +74,22 @@ export class Tables {
       if (id === undefined) return [];
       const matches = queryTerms(query).map(
         (term) =>
-          [term, this.#count('SELECT count(*) AS n FROM terms WHERE shelf = ? AND term = ?', id, term)] as const,
+          [
+            term,
+            this.#count('SELECT count(*) AS n FROM terms WHERE shelf = ? AND term = ?', id, termId(term)),
+          ] as const,
       );
       const weights = queryWeights(matches, this.#count('SELECT count(*) AS n FROM rows WHERE shelf = ?', id));
-      return this.#all<Row>(
+      return this.#all<StoredRow>(
         `WITH query AS MATERIALIZED (SELECT value ->> 0 AS term, value ->> 1 AS rarity FROM json_each(?)),
          best AS (
            SELECT row, sum(weight * rarity) AS score FROM query CROSS JOIN terms
            WHERE shelf = ? AND terms.term = query.term GROUP BY row ORDER BY score DESC, row DESC LIMIT ?)
-         SELECT key, value FROM best CROSS JOIN rows WHERE id = row ORDER BY score DESC, row DESC`,
-        JSON.stringify(weights),
+         SELECT ${ROW} FROM best CROSS JOIN rows ${WITH_SLOT} WHERE rows.id = row ORDER BY score DESC, row DESC`,
+        JSON.stringify(weights.map(([term, rarity]) => [termId(term), rarity])),
         id,
         limit,
-      ).map(rowFromSql);
+      ).map(toRow);
     });
   }
 
@@ -108,7 +128,7 @@ export class Tables {
     return true;
   }
 
-  /** Deleting zeroes a row's pages, but their earlier versions stay in the write-ahead log until it is emptied. */
+  /** Deleting zeroes a row's slot, but the page's earlier versions stay in the write-ahead log until it is emptied. */
   scrub(): void {
     if (this.#all<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')[0]?.busy) throw lockedError();
   }
@@ -144,12 +164,24 @@ export class Tables {
   }
 
   #put(shelf: number, key: string, value: string, text: string | undefined): void {
+    const stored = toSql(value);
     // The id is chosen while the replaced row is still there, so it is always higher than that row's.
-    const insert = 'INSERT OR REPLACE INTO rows (shelf, key, value) VALUES (?, ?, ?)';
-    const row = this.#run(insert, shelf, toSql(key), toSql(value)).lastInsertRowid;
+    const insert = 'INSERT OR REPLACE INTO rows (shelf, key, slot, length) VALUES (?, ?, ?, ?)';
+    const row = this.#run(insert, shelf, toSql(key), this.#fillSlot(stored), stored.length).lastInsertRowid;
     for (const [term, weight] of rowWeights(text)) {
-      this.#run('INSERT INTO terms VALUES (?, ?, ?, ?)', shelf, term, row, weight);
+      this.#run('INSERT INTO terms VALUES (?, ?, ?, ?)', shelf, termId(term), row, weight);
     }
+  }
+
+  #fillSlot(value: string): number {
+    const bytes = Buffer.byteLength(value);
+    const size = slotSize(bytes);
+    const padded = value + ' '.repeat(size - bytes);
+    const [free] = this.#all<{ slot: number }>('SELECT slot FROM free_slots WHERE size = ? LIMIT 1', size);
+    if (!free) return Number(this.#run('INSERT INTO slots (padded) VALUES (?)', padded).lastInsertRowid);
+    this.#run('DELETE FROM free_slots WHERE size = ? AND slot = ?', size, free.slot);
+    this.#run('UPDATE slots SET padded = ? WHERE id = ?', padded, free.slot);
+    return free.slot;
   }
 
   #lostRows(shelf: number): void {
@@ -184,7 +216,9 @@ export class Tables {
 }
 
 function where(filter: ShelfFilter): [condition: string, values: string[]] {
-  const fields = (['agent', 'user', 'session', 'space'] as const).filter((field) => filter[field] !== undefined);
-  const conditions = fields.map((field) => (field === 'agent' ? "instr(agent || '/', ? || '/') = 1" : `${field} = ?`));
-  return [conditions.join(' AND ') || 'true', fields.map((field) => toSql(filter[field] ?? ''))];
+  const entries = filterToSql(filter);
+  const conditions = entries.map(([field]) =>
+    field === 'agent' ? "instr(agent || '/', ? || '/') = 1" : `${field} = ?`,
+  );
+  return [conditions.join(' AND ') || 'true', entries.map(([, value]) => value)];
 }

@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import { checkOptions } from '../../util/check-options.ts';
+import { sortedBy } from '../../util/compare.ts';
+import { nextExpiry, SWEEP_BATCH, SweepSchedule } from '../expiry.ts';
+import { queryTerms, queryWeights, rowWeights } from '../ranking.ts';
+import { filterToSql, rowFromSql, shelfFromSql, shelfToSql, toSql } from '../sql-text.ts';
+import type { Row, RowChange, Shelf, ShelfFilter, Store } from '../store.ts';
+import { NO_SHELF, newGeneration, parseVersion, resume } from '../version.ts';
+import { Connection, type PostgresPool } from './connection.ts';
+
+export type { PostgresPool };
+
+const poolSchema = z.custom(
+  (pool) => typeof (pool as Partial<PostgresPool> | undefined)?.query === 'function',
+  'expected a pool, such as new pg.Pool({ connectionString })',
+);
+
+const NAMED_SHELF = "digest = sha256(convert_to($1, 'UTF8'))";
+
+// One statement, so that the version and the rows come from one snapshot.
+const READ = `
+  SELECT generation::text, seq::text, key, value
+  FROM capstan_shelves AS s
+  CROSS JOIN LATERAL (SELECT coalesce(max(id), 0) AS seq FROM capstan_rows WHERE shelf = s.id) AS head
+  LEFT JOIN LATERAL (
+    SELECT id, key, value FROM capstan_rows
+    WHERE shelf = s.id AND id > CASE WHEN generation = $2 AND seq >= $3 THEN $3 ELSE 0 END ORDER BY id
+  ) AS r ON true
+  WHERE s.${NAMED_SHELF} ORDER BY r.id`;
+
+const COUNT_MATCHES = `
+  SELECT s.id::text,
+    (SELECT count(*)::int FROM capstan_rows WHERE shelf = s.id) AS rows,
+    ARRAY(
+      SELECT (SELECT count(*)::int FROM capstan_terms WHERE shelf = s.id AND term = q.term COLLATE "C")
+      FROM unnest($2::text[]) WITH ORDINALITY AS q (term, place) ORDER BY place
+    ) AS counts
+  FROM capstan_shelves AS s WHERE ${NAMED_SHELF}`;
+
+// OFFSET 0 keeps the look-up by term, whatever the table's statistics say.
+const RANK = `
+  WITH best AS (
+    SELECT row_id, sum(weight * rarity) AS score
+    FROM unnest($2::text[], $3::int[]) AS q (term, rarity),
+      LATERAL (SELECT row_id, weight FROM capstan_terms WHERE shelf = $1 AND term = q.term COLLATE "C" OFFSET 0) AS t
+    GROUP BY row_id ORDER BY score DESC, row_id DESC LIMIT $4)
+  SELECT key, value FROM best JOIN capstan_rows ON id = row_id ORDER BY score DESC, row_id DESC`;
+
+const EXPIRE = `
+  DELETE FROM capstan_shelves WHERE expires <= $1 AND (agent, "user", session) IN
+    (SELECT agent, "user", session FROM capstan_shelves WHERE expires <= $1 LIMIT ${SWEEP_BATCH})
+  RETURNING 1`;
+
+/**
+ * A store that any number of machines can share. It creates its `capstan_*` tables on first use, in the first schema
+ * of the pool's search path. The pool stays yours: closing the store does not end it.
+ *
+ * @example
+ * const pool = new pg.Pool({ connectionString: process.env.DATABASE_URL });
+ * const caps = capabilities([memory()], { store: postgresStore(pool) });
+ */
+export function postgresStore(pool: PostgresPool): Store {
+  checkOptions('postgresStore()', poolSchema, pool);
+  const connection = new Connection(pool);
+  const sweeps = new SweepSchedule();
+
+  async function query<RESULT>(text: string, ...values: unknown[]): Promise<RESULT[]> {
+    if (sweeps.claim()) {
+      // A sweep that fails must not fail the call that it rides on.
+      const removed = await connection.query(EXPIRE, Date.now()).catch(() => undefined);
+      if (removed?.length !== 0) sweeps.unfinished();
+    }
+    return connection.query(text, ...values);
+  }
+
+  return {
+    async read(shelf, since) {
+      const known = parseVersion(since);
+      type Found = { generation: string; seq: string } & (Row | { key: null });
+      const found = await query<Found>(READ, nameOf(shelf), known.generation, known.seq);
+      const head = found[0] ? { generation: Number(found[0].generation), seq: Number(found[0].seq) } : NO_SHELF;
+      const { version, whole } = resume(head, since);
+      return { version, whole, rows: found.flatMap((row) => (row.key === null ? [] : rowFromSql(row))) };
+    },
+
+    async write(changes) {
+      await query('SELECT capstan_write($1::text::jsonb, $2, $3)', batchesOf(changes), newGeneration(), nextExpiry());
+    },
+
+    async search(shelf, text, limit) {
+      const terms = queryTerms(text);
+      const [found] = await query<{ id: string; rows: number; counts: number[] }>(COUNT_MATCHES, nameOf(shelf), terms);
+      if (!found) return [];
+      const matches = terms.map((term, at) => [term, found.counts[at] ?? 0] as const);
+      const weights = queryWeights(matches, found.rows);
+      const columns = [weights.map(([term]) => term), weights.map(([, rarity]) => rarity)];
+      return (await query<Row>(RANK, found.id, ...columns, limit)).map(rowFromSql);
+    },
+
+    async shelves(filter) {
+      const [condition, values] = where(filter);
+      const select = `
+        SELECT agent, "user", session, space FROM capstan_shelves AS s
+        WHERE ${condition} AND EXISTS (SELECT FROM capstan_rows WHERE shelf = s.id)`;
+      return (await query<Shelf>(select, ...values)).map(shelfFromSql);
+    },
+
+    async erase(filter, keyPrefix) {
+      const [condition, values] = where(filter);
+      if (!keyPrefix) return void (await query(`DELETE FROM capstan_shelves WHERE ${condition}`, ...values));
+      const eraseRows = `
+        WITH deleted AS (
+          DELETE FROM capstan_rows WHERE starts_with(key, $${values.length + 1})
+          AND shelf IN (SELECT id FROM capstan_shelves WHERE ${condition} ORDER BY id FOR UPDATE) RETURNING shelf)
+        UPDATE capstan_shelves SET generation = $${values.length + 2} WHERE id IN (SELECT shelf FROM deleted)`;
+      await query(eraseRows, ...values, toSql(keyPrefix), newGeneration());
+    },
+
+    close: async () => connection.release(),
+  };
+}
+
+const nameOf = (shelf: Shelf) => JSON.stringify(shelfToSql(shelf));
+
+/** The changes by shelf. Every writer locks its shelves in the same order, so that two do not wait for each other. */
+function batchesOf(changes: readonly RowChange[]): string {
+  const byShelf = Map.groupBy(changes, ({ shelf }) => nameOf(shelf));
+  const batches = sortedBy(byShelf, ([name]) => name).map(([name, changes]) => {
+    const [agent, user, session, space] = JSON.parse(name) as string[];
+    const rows = changes.map(({ key, value, text }) => ({
+      key: toSql(key),
+      value: value && toSql(value),
+      terms: rowWeights(text),
+    }));
+    return { name, agent, user, session, space, changes: rows };
+  });
+  return JSON.stringify(batches);
+}
+
+function where(filter: ShelfFilter): [condition: string, values: string[]] {
+  const entries = filterToSql(filter);
+  const conditions = entries.map(([field], at) =>
+    field === 'agent'
+      ? `starts_with(agent || '/', $${at + 1} || '/')`
+      : `left("${field}", 200) = left($${at + 1}, 200) AND "${field}" = $${at + 1}`,
+  );
+  return [conditions.join(' AND ') || 'true', entries.map(([, value]) => value)];
+}
