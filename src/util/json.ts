@@ -1,0 +1,41 @@
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** Deep equality that is blind to key order and to keys whose value is `undefined`. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
+  if (Array.isArray(a)) {
+    if (!Array.isArray(b) || a.length !== b.length) return false;
+    for (let i = 0; i < a.length; i++) if (!sameJson(a[i], b[i])) return false;
+    return true;
+  }
+  if (!isPlainObject(a) || !isPlainObject(b)) return a instanceof URL && b instanceof URL && a.href === b.href;
+  let unmatched = 0;
+  for (const key in a) {
+    if (a[key] === undefined) continue;
+    if (!sameJson(a[key], b[key])) return false;
+    unmatched++;
+  }
+  for (const key in b) if (b[key] !== undefined) unmatched--;
+  return unmatched === 0;
+}
+
+/** A copy of the arrays and plain objects in `value`, with `change` applied to each string. */
+export function mapStrings<VALUE>(value: VALUE, change: (text: string) => string = (text) => text): VALUE {
+  if (typeof value === 'string') return change(value) as VALUE;
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as VALUE;
+  if (!isPlainObject(value)) return value;
+  // Spreading keeps an own `__proto__` key as data, and the assignment then finds that own key.
+  const copy: Record<string, unknown> = { ...value };
+  for (const key in copy) copy[key] = mapStrings(copy[key], change);
+  return copy as VALUE;
+}
+
+export function hasString(value: unknown, test: (text: string) => boolean): boolean {
+  if (typeof value === 'string') return test(value);
+  return (Array.isArray(value) || isPlainObject(value)) && Object.values(value).some((item) => hasString(item, test));
+}
