@@ -92,13 +92,13 @@ const isEffortOnly = (message: Message) => message.output_config !== undefined &
 
 function* checkToolChange(path: string, part: Content, { betas, refuse }: Checked): Problems {
   const definition = part.tool?.definition;
-  const takesInline = betas.includes('inline-tools-2026-09-15') && !refuse.includes('inline-tools');
+  const takesInline = betas.includes('inline-tools-2026-09-15');
   const takesReferences = takesInline || betas.includes('mid-conversation-tool-changes-2026-07-01');
   if (refuse.includes('tool-changes') || !takesReferences) {
     yield `${path}: Input tag '${part.type}' found using 'type' does not match any of the expected tags: 'text'`;
   }
   if (!definition) return;
-  if (!takesInline) {
+  if (!takesInline || refuse.includes('inline-tools')) {
     yield `${path}.tool: Input tag 'tool_definition' found using 'type' does not match any of the expected tags: 'tool_reference'`;
   }
   yield* checkTool(`${path}.tool.definition`, definition);
