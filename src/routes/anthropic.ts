@@ -5,7 +5,6 @@ import { fieldOf, formatOf, optionsUnder, reasoningOf, toolChoiceOf } from './pr
 import type { Marks, ModelIdentity, Route, ToolCarrier } from './route.ts';
 import { unknownModel } from './unknown-model.ts';
 
-const LEVELS = ['low', 'medium', 'high', 'xhigh', 'max'];
 const DEFAULT_EFFORT = 'high';
 
 /** The lifetime of a `cache_control`, which the packages take under either spelling. */
@@ -36,7 +35,7 @@ export const anthropicMarks: Marks = {
 
 const toolChanges: ToolCarrier = {
   add: (tools) => ({
-    anthropic: { toolChanges: tools.map((tool) => ({ type: 'tool_addition', tool: tool as JSONObject })) },
+    anthropic: { toolChanges: tools.map((tool) => ({ type: 'tool_addition', tool: tool as unknown as JSONObject })) },
   }),
   remove: (names) => ({ anthropic: { toolChanges: names.map((toolName) => ({ type: 'tool_removal', toolName })) } }),
 };
@@ -44,8 +43,8 @@ const toolChanges: ToolCarrier = {
 /** Claude through the Messages API: Anthropic's own, Bedrock's InvokeModel, Vertex, or a proxy for one of them. */
 export function anthropic(model: Claude, { provider, bundledProvider }: ModelIdentity): Route {
   // Request options are also read under the provider's own name. Those of messages and parts are not.
-  const names = ['anthropic', provider.replace(/\..*/, '')];
-  const effort = { names, key: 'effort' };
+  const names = ['anthropic', provider.replace(/\..*/, '')] as const;
+  const effort = { names: () => names, key: 'effort' };
   const native = model.takesSystemMessages;
   return {
     ...unknownModel,
@@ -56,7 +55,7 @@ export function anthropic(model: Claude, { provider, bundledProvider }: ModelIde
     turnScoped: native && { anthropic: { clearAt: 'next_user_message' } },
     // Mastra's copy of the package can only refer to a tool that was declared from the start.
     toolChanges: native && !bundledProvider && toolChanges,
-    effort: native && effortCarrier(effort, LEVELS, (level) => ({ anthropic: { effort: level } })),
+    effort: native && effortCarrier(effort, (level) => ({ anthropic: { effort: level } })),
     marks: { ...anthropicMarks, findAutomatic: (options) => cacheControlIn(names, options) },
     settings(params) {
       const options = optionsUnder(names, params.providerOptions);
@@ -72,4 +71,15 @@ export function anthropic(model: Claude, { provider, bundledProvider }: ModelIde
     },
     holdsHistory: (params) => fieldOf(optionsUnder(names, params.providerOptions).thread, 'type') === 'continue',
   };
+}
+
+/**
+ * Claude under a provider name that does not say which package it is. `createAnthropic({ name })` has no dot in its
+ * name, and sends these marks; any other package ignores them. No carrier is used, since it might be ignored too.
+ */
+export function claudeByProxy(model: Claude, identity: ModelIdentity): Route {
+  if (identity.provider.includes('.') || identity.bundledProvider) {
+    return { ...unknownModel, bindsReasoning: model.billing.bindsReasoning };
+  }
+  return { ...anthropic(model, identity), systemUpdates: false };
 }

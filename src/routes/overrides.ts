@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ModelIdentity, Route, RouteOverrides } from './route.ts';
+import type { ModelIdentity, RouteOverride, RouteOverrides } from './route.ts';
 
 const fn = z.custom((value) => typeof value === 'function', 'expected a function');
 const count = z.int().nonnegative();
@@ -7,11 +7,15 @@ const orFalse = (schema: z.ZodType, expected: string) =>
   z.union([z.literal(false), schema], `expected false or ${expected}`);
 
 const fields = {
+  model: z.string().min(1),
   name: z.string().min(1),
   singleSystemMessage: z.boolean(),
   systemUpdates: z.boolean(),
   turnScoped: orFalse(z.record(z.string(), z.looseObject({})), 'provider options'),
-  toolChanges: orFalse(z.strictObject({ add: fn, remove: fn.optional() }), '{ add, remove? }'),
+  toolChanges: orFalse(
+    z.strictObject({ add: fn, remove: fn.optional(), definesOnce: z.boolean().optional() }),
+    '{ add, remove? }',
+  ),
   effort: orFalse(z.strictObject({ read: fn, write: fn, message: fn }), '{ read, write, message }'),
   allowTools: orFalse(fn, 'a function'),
   bindsReasoning: z.boolean(),
@@ -39,7 +43,7 @@ const fields = {
   holdsHistory: fn,
   finish: fn,
   adaptSchema: fn,
-} satisfies Record<keyof Route, z.ZodType>;
+} satisfies Record<keyof RouteOverride, z.ZodType>;
 
 export const routeOverridesSchema = z.record(z.string().min(1), z.strictObject(fields).partial());
 
@@ -59,7 +63,7 @@ function matches(pattern: string, text: string): boolean {
 }
 
 /** The overrides that apply to a model, merged in the order in which they are written. */
-export function overridesFor({ provider, modelId }: ModelIdentity, overrides: RouteOverrides): Partial<Route> {
+export function overridesFor({ provider, modelId }: ModelIdentity, overrides: RouteOverrides): RouteOverride {
   // People write `anthropic/…` for a provider that calls itself `anthropic.messages`.
   const spellings = [modelId, `${provider}/${modelId}`, `${provider.replace(/\..*/, '')}/${modelId}`];
   return Object.fromEntries(

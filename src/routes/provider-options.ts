@@ -7,9 +7,27 @@ export function optionsUnder(names: readonly string[], options: SharedV4Provider
   return Object.assign({}, ...names.map((name) => options?.[name]));
 }
 
-export function withOptions(params: Params, name: string, values: JSONObject): Params {
-  const { providerOptions } = params;
-  return { ...params, providerOptions: { ...providerOptions, [name]: { ...providerOptions?.[name], ...values } } };
+/** The names under which a provider package reads this request's options. */
+export type OptionNames = (params: Params) => readonly [string, ...string[]];
+
+export function optionsIn(names: OptionNames, params: Params): JSONObject {
+  return optionsUnder(names(params), params.providerOptions);
+}
+
+export function withOptions<OWNER extends Pick<Params, 'providerOptions'>>(
+  owner: OWNER,
+  name: string,
+  values: JSONObject,
+): OWNER {
+  const { providerOptions } = owner;
+  return { ...owner, providerOptions: { ...providerOptions, [name]: { ...providerOptions?.[name], ...values } } };
+}
+
+/** Adds those of `values` that the caller has not set. Setting one to `null` keeps it out. */
+export function withDefaults(params: Params, names: OptionNames, values: JSONObject): Params {
+  const set = optionsIn(names, params);
+  const missing = Object.entries(values).filter(([key, value]) => value !== undefined && set[key] === undefined);
+  return missing.length > 0 ? withOptions(params, names(params)[0], Object.fromEntries(missing)) : params;
 }
 
 /** A field of an option whose shape only the provider package checks. */

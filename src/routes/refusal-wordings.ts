@@ -58,6 +58,7 @@ export const CARRIERS: readonly (readonly [Carrier, RegExp])[] = [
   ['turnScoped', /clear_at|system-clear-at/],
   ['toolChanges', /tool_(?:addition|removal|definition)\b|additional_tools|inline-tools-|conversation-tool-changes/],
   ['effort', /messages\.\d+\.output_config|configuration_update|conversation-output-config/],
+  ['effort', /^Configuration updates|only supports the following reasoning efforts|^reasoningEffortUpdate/m], // the OpenAI package
   ['allowTools', /allowed_tools/],
   ['marks', /cache_control|cache ?point|prompt_cache_breakpoint|did not allow prompt caching/i],
   [

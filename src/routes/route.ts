@@ -47,11 +47,13 @@ export interface Route {
 }
 
 export interface RequestKeys {
-  /** An opaque key for the session, kept by its forks. */
-  readonly session: string;
+  /** An opaque key for the session, kept by its forks. Without one, providers route by how the prompt starts. */
+  readonly session: string | undefined;
   /** An opaque key for the static prefix, shared by the sessions that have it. */
   readonly prefix: string;
   readonly lifetime: Lifetime;
+  /** Nothing after the last mark is worth writing to the cache. */
+  readonly prefixOnly?: boolean;
 }
 
 export interface Lifetime {
@@ -81,6 +83,8 @@ export interface Marks {
 export interface ToolCarrier {
   /** Options for a system message with no text, which adds or redefines these tools. */
   readonly add: (tools: readonly LanguageModelV4FunctionTool[]) => ProviderOptions;
+  /** `add` cannot redefine a tool that is declared or was added before. */
+  readonly definesOnce?: boolean;
   /** The same for removing tools. Without it they stay declared and are announced as gone. */
   readonly remove?: (names: readonly string[]) => ProviderOptions;
 }
@@ -106,7 +110,12 @@ export interface ModelIdentity {
 }
 
 /** Overrides by model pattern. `*` matches anything; a pattern is tried on `<provider>/<model>` and on `<model>`. */
-export type RouteOverrides = Readonly<Record<string, Partial<Route>>>;
+export type RouteOverrides = Readonly<Record<string, RouteOverride>>;
+
+export interface RouteOverride extends Partial<Route> {
+  /** The id of the model behind a name that hides it, such as an Azure deployment or a Bedrock inference profile. */
+  readonly model?: string;
+}
 
 /** What a provider's error, or its way of finishing, asks of the next attempt. */
 export type Refusal =

@@ -2,6 +2,9 @@ import { adaptSchema } from './adapt-schema.ts';
 import { lifetime } from './lifetime.ts';
 import type { Route } from './route.ts';
 
+/** The Responses API and Google's Interactions have many packages, which all spell these the same way. */
+const HELD_HISTORY = ['previousResponseId', 'conversation', 'previousInteractionId'];
+
 /**
  * What no server refuses: one leading system message, updates in the user role, no marks and no added options.
  * Every other route says how it differs from this one.
@@ -24,7 +27,8 @@ export const unknownModel: Route = {
   lifetimes: [lifetime('1h')],
   // The chat template decides which settings reach the prompt, so none is assumed to.
   settings: () => ({}),
-  holdsHistory: () => false,
+  holdsHistory: ({ providerOptions = {} }) =>
+    Object.values(providerOptions).some((options) => HELD_HISTORY.some((key) => options?.[key])),
   finish: (params) => params,
   adaptSchema,
 };

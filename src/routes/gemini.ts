@@ -1,0 +1,18 @@
+import type { Route } from './route.ts';
+import { unknownModel } from './unknown-model.ts';
+
+/** Gemini finds the common prefix by itself, and takes system text only at the start. */
+export function gemini(modelId: string): Route | undefined {
+  const [named, digits] = /(?:^|\/)gemini-(\d+(?:\.\d+)?)?/.exec(modelId) ?? [];
+  if (!named) return undefined;
+  // An alias such as `gemini-flash-latest` stands for a recent model.
+  const version = Number(digits ?? 3);
+  return {
+    ...unknownModel,
+    name: 'gemini',
+    minimum: version >= 3 ? 4096 : 2048,
+    // Gemini 4 reads the last 2,050 tokens again after a short turn. No figure is published for the others.
+    granularity: 2050,
+    readPrice: modelId.includes('argon') ? 0.05 : 0.1,
+  };
+}

@@ -1,0 +1,115 @@
+import type { JSONObject, SharedV4ProviderOptions } from '@ai-sdk/provider';
+import { effortCarrier, effortOf } from './effort.ts';
+import type { Gpt } from './gpt-models.ts';
+import { additionalTools, allowTools, registerAddedTools } from './openai-tools.ts';
+import { fieldOf, formatOf, type OptionNames, optionsIn, optionsUnder, withDefaults } from './provider-options.ts';
+import type { EffortCarrier, Marks, ModelIdentity, RequestKeys, Route } from './route.ts';
+import { unknownModel } from './unknown-model.ts';
+
+export type OpenAIApi = 'responses' | 'chat';
+
+function optionNames(provider: string, api: OpenAIApi): OptionNames {
+  if (!provider.includes('azure')) return () => ['openai'];
+  // For Responses the package reads one name or the other, so writing to `azure` would hide the caller's `openai`.
+  return ({ providerOptions }) => {
+    if (!providerOptions?.azure) return ['openai'];
+    return api === 'chat' ? ['openai', 'azure'] : ['azure'];
+  };
+}
+
+function breakpointIn(options: SharedV4ProviderOptions | undefined): string | undefined {
+  const mark = options && optionsUnder(['openai', 'azure'], options).promptCacheBreakpoint;
+  return mark ? String(fieldOf(mark, 'ttl') ?? '30m') : undefined;
+}
+
+const breakpoints: Marks = {
+  limit: 4,
+  lookBack: 0,
+  longestFirst: false,
+  options: ({ name }) => ({
+    openai: { promptCacheBreakpoint: { mode: 'explicit', ...(name !== '30m' && { ttl: name }) } },
+  }),
+  find: breakpointIn,
+  // OpenAI's own point stays on: it looks back over 20 messages, which keeps a revert warm. It refuses no mark.
+  findAutomatic: () => undefined,
+  canCarry(message, part) {
+    if (message.role === 'system') return message.content !== '';
+    if (message.role === 'user')
+      return part?.type === 'text' || (part?.type === 'file' && !/^video/.test(part.mediaType));
+    // The package ignores a mark on a result that is made of several parts.
+    return message.role === 'tool' && part?.type === 'tool-result' && part.output.type !== 'content';
+  },
+};
+
+function configurationUpdates(names: OptionNames): EffortCarrier {
+  const carrier = effortCarrier({ names, key: 'reasoningEffort' }, (level) => ({
+    openai: { reasoningEffortUpdate: level },
+  }));
+  return {
+    ...carrier,
+    read(params) {
+      const { reasoningMode, contextManagement, truncation, reasoningEffortUpdate } = optionsIn(names, params);
+      const refused = reasoningMode === 'pro' || contextManagement || truncation === 'auto' || reasoningEffortUpdate;
+      return refused ? undefined : carrier.read(params);
+    },
+  };
+}
+
+function settingsUnder(names: OptionNames): Route['settings'] {
+  return (params) => {
+    const options = optionsIn(names, params);
+    return {
+      effort: effortOf({ names, key: 'reasoningEffort' }, params),
+      responseFormat: options.textFormat ?? formatOf(params),
+      textVerbosity: options.textVerbosity,
+      parallelToolCalls: options.parallelToolCalls ?? true,
+      serviceTier: options.serviceTier ?? 'auto',
+      promptCacheKey: options.promptCacheKey,
+      instructions: options.instructions,
+    };
+  };
+}
+
+function cacheOptions(model: Gpt, api: OpenAIApi, request: RequestKeys): JSONObject {
+  if (model.hasBreakpoints) {
+    // No key here, since it would only split the cache.
+    return request.prefixOnly ? { promptCacheOptions: { mode: 'explicit' } } : {};
+  }
+  return {
+    // A provider named `….chat` may be the compatible package, which would put the option in the body as it is spelt.
+    ...(api === 'responses' && { promptCacheKey: request.prefix }),
+    ...(model.version !== 5.5 && request.lifetime.name === '24h' && { promptCacheRetention: '24h' }),
+  };
+}
+
+/** OpenAI's models through its own package or Azure's, by Responses or by Chat Completions. */
+export function openai(model: Gpt, api: OpenAIApi, { provider, bundledProvider }: ModelIdentity): Route {
+  const names = optionNames(provider, api);
+  const responses = api === 'responses';
+  return {
+    ...unknownModel,
+    ...model.billing,
+    ...(model.hasBreakpoints && !responses && { lifetimes: [model.billing.lifetimes[0]] }),
+    name: `openai-${api}`,
+    singleSystemMessage: false,
+    systemUpdates: true,
+    // Mastra's copy of the package does not know additions.
+    toolChanges: responses && model.version >= 5.4 && !bundledProvider && additionalTools,
+    effort: responses && model.version >= 6 && configurationUpdates(names),
+    allowTools: responses && ((params, allowed) => allowTools(names, params, allowed)),
+    marks: model.hasBreakpoints && breakpoints,
+    settings: settingsUnder(names),
+    finish: (params, request) => withDefaults(registerAddedTools(params), names, cacheOptions(model, api, request)),
+  };
+}
+
+/** An Azure deployment whose name does not say which model it is. */
+export function azureDeployment(api: OpenAIApi, { provider }: ModelIdentity): Route {
+  // From GPT-5.6 on, a request with no marks is stored only as a whole.
+  return {
+    ...unknownModel,
+    name: 'azure',
+    wholeRequestsOnly: true,
+    settings: settingsUnder(optionNames(provider, api)),
+  };
+}

@@ -1,0 +1,62 @@
+import { anthropicMarks, cacheControl, cacheControlIn } from './anthropic.ts';
+import { claude } from './claude-models.ts';
+import { deepseek } from './deepseek.ts';
+import { gemini } from './gemini.ts';
+import { gpt } from './gpt-models.ts';
+import { lifetime } from './lifetime.ts';
+import { formatOf, toolChoiceOf, withDefaults } from './provider-options.ts';
+import type { Marks, Route } from './route.ts';
+import { unknownModel } from './unknown-model.ts';
+
+const marks: Marks = {
+  ...anthropicMarks,
+  options: ({ name }) => ({ openrouter: { cacheControl: cacheControl(name) } }),
+  find: (options) => cacheControlIn(['anthropic', 'openrouter'], options),
+  findAutomatic: (options) => cacheControlIn(['openrouter'], options),
+  // The package ignores a mark on an assistant's part, or on a file that is given by its URL.
+  canCarry: (message, part) =>
+    message.role !== 'assistant' &&
+    (part?.type !== 'file' || part.mediaType.startsWith('image/')) &&
+    anthropicMarks.canCarry(message, part),
+};
+
+/** The package sends OpenRouter's own `reasoning` option, and not the AI SDK's setting of that name. */
+const settings: Route['settings'] = (params) => ({
+  effort: params.providerOptions?.openrouter?.reasoning,
+  responseFormat: formatOf(params),
+});
+
+function upstream(modelId: string): Partial<Route> | undefined {
+  const asClaude = claude(modelId);
+  if (asClaude) {
+    return {
+      ...asClaude.billing,
+      singleSystemMessage: false,
+      marks,
+      settings: (params) => ({ ...settings(params), toolChoice: toolChoiceOf(params) }),
+    };
+  }
+  const asGpt = gpt(modelId);
+  // The package cannot send a breakpoint, and OpenAI's automatic one stands at the very end.
+  if (asGpt) {
+    const { billing, hasBreakpoints } = asGpt;
+    return { ...billing, lifetimes: [billing.lifetimes[0]], wholeRequestsOnly: hasBreakpoints, settings };
+  }
+  // The Qwen models that only Alibaba serves.
+  if (/^qwen\/.*(?:max|plus|flash)/.test(modelId)) return { marks, granularity: 0, lifetimes: [lifetime('5m', 1.25)] };
+  return modelId.startsWith('deepseek/') ? deepseek : gemini(modelId);
+}
+
+/** Updates stay in the user role: what OpenRouter does with a later system message depends on who serves the model. */
+export function openrouter(modelId: string): Route {
+  return {
+    ...unknownModel,
+    ...upstream(modelId),
+    name: 'openrouter',
+    finish(params, { session }) {
+      // OpenRouter routes by the caller's cache key when there is no session id.
+      const keyed = params.providerOptions?.openrouter?.prompt_cache_key;
+      return keyed ? params : withDefaults(params, () => ['openrouter'], { session_id: session });
+    },
+  };
+}
