@@ -41,8 +41,9 @@ export function classifyError(error: unknown): Refusal | undefined {
   if (limit && tokens && tokens > limit) return { kind: 'overflow', limit, tokens, perMinute: true };
   if (statuses.includes(429) || statuses.includes(402) || wordings.RATE_OR_BILLING.test(text)) return undefined;
 
-  if (wordings.TOO_MANY_BYTES.test(text)) return { kind: 'too-many-bytes' };
   if (wordings.OVERFLOW.some((wording) => wording.test(text))) return measure();
+  // After overflow, since a proxy that speaks Anthropic's API gives every 413 this type.
+  if (wordings.TOO_MANY_BYTES.test(text)) return { kind: 'too-many-bytes' };
   if (wordings.BOUND_REASONING.test(text)) return { kind: 'bound-reasoning' };
   const [carrier] = wordings.CARRIERS.find(([, wording]) => wording.test(text)) ?? [];
   return carrier && { kind: 'carrier', carrier };

@@ -50,7 +50,8 @@ function builtIn(model: ModelIdentity): Route {
 
 export function resolveRoute(model: ModelIdentity, overrides: RouteOverrides = {}): Route {
   const { model: modelId = model.modelId, ...fields } = overridesFor(model, overrides);
-  const route = { ...builtIn({ ...model, modelId }), ...fields };
+  const { provider, bundledProvider = false } = model;
+  const route = { ...builtIn({ provider, modelId, bundledProvider }), ...fields };
   // These three travel in system messages.
   return route.systemUpdates ? route : { ...route, turnScoped: false, toolChanges: false, effort: false };
 }
