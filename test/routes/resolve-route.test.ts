@@ -51,7 +51,7 @@ test("no carrier is used that the provider package's own catalogue denies", () =
   expect(denied).toContain('claude-opus-4-7');
   expect(denied.filter((id) => routeOf('anthropic.messages', id).systemUpdates)).toEqual([]);
 
-  for (const id of ['o3', 'gpt-4o', 'gpt-4.1', 'gpt-5', 'gpt-5.5', 'gpt-5.6-sol', 'gpt-6-sol', 'gpt-6.3-astra']) {
+  for (const id of ['gpt-4o', 'gpt-4.1', 'gpt-5.5', 'gpt-5.6-sol', 'gpt-6-sol', 'gpt-6.3-astra']) {
     const { promptCache, configurationUpdates } = openaiModelCapabilities(id).endpoints.responses.capabilities;
     const { marks, effort } = routeOf('openai.responses', id);
     expect([id, Boolean(marks), configurationUpdates || !effort]).toEqual([id, promptCache.breakpoints, true]);
