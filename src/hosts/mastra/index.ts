@@ -1,1 +1,2 @@
-export {};
+export type { MastraCall, MastraProcessorOptions } from './options.ts';
+export { mastraProcessor } from './processor.ts';

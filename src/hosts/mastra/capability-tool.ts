@@ -1,0 +1,89 @@
+import type { LanguageModelV4ToolResultOutput } from '@ai-sdk/provider';
+import {
+  isValidationError,
+  type ToolAction,
+  type ToolExecutionContext,
+  type ValidationError,
+} from '@mastra/core/tools';
+import { asSchema, InvalidToolInputError, type ModelMessage, type Tool } from 'ai';
+import { toMastraOutput } from './dialect.ts';
+import type { ToolCalls } from './tool-calls.ts';
+
+/** What a capability's tool needs to know of the step in which it was called. */
+export interface ToolStep {
+  readonly calls: ToolCalls;
+  messages(): ModelMessage[];
+}
+
+/** The options of `createTool()` that carry an AI SDK tool's behaviour. */
+export interface Behaviour
+  extends Pick<ToolAction<unknown, unknown>, 'requireApproval' | 'beforeApproval' | 'toModelOutput'> {
+  execute?(input: unknown, context: ToolExecutionContext): Promise<unknown>;
+}
+
+const isAsyncIterable = (value: unknown): value is AsyncIterable<unknown> =>
+  typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
+
+/** The tool's own schema decides, as on the AI SDK. Mastra's validation refuses async schemas and repairs input. */
+async function validate(
+  name: string,
+  tool: Tool,
+  input: unknown,
+): Promise<{ value: unknown; rejection?: ValidationError }> {
+  const result = (await asSchema(tool.inputSchema).validate?.(input)) ?? { success: true, value: input };
+  if (result.success) return { value: result.value };
+  const { message } = new InvalidToolInputError({
+    toolName: name,
+    toolInput: JSON.stringify(input),
+    cause: result.error,
+  });
+  return { value: input, rejection: { error: true, message, validationErrors: { errors: [], fields: {} } } };
+}
+
+/** Each value is progress, which Mastra streams as a `tool-output` chunk. The last is also the result. */
+async function lastValue(values: AsyncIterable<unknown>, { writer }: ToolExecutionContext): Promise<unknown> {
+  let last: unknown;
+  for await (last of values) await writer?.write(last);
+  return last;
+}
+
+/** An AI SDK tool in Mastra's terms. */
+export function behaviourOf(name: string, tool: Tool, step: ToolStep): Behaviour {
+  const { needsApproval, toModelOutput, execute } = tool;
+  const optionsFor = (toolCallId: string) => ({ toolCallId, messages: step.messages(), context: undefined });
+  return {
+    // In Mastra a function overrides the call's `requireToolApproval`, so a tool without one must not be given one.
+    requireApproval:
+      typeof needsApproval === 'function'
+        ? async (input) => {
+            const { value, rejection } = await validate(name, tool, input);
+            return rejection !== undefined || needsApproval(value, optionsFor(step.calls.idOf(name, input)));
+          }
+        : needsApproval,
+    async beforeApproval(input) {
+      const { rejection } = await validate(name, tool, input);
+      return rejection && { proceed: false, output: rejection };
+    },
+    execute:
+      execute &&
+      (async (input, context) => {
+        const { value, rejection } = await validate(name, tool, input);
+        if (rejection) return rejection;
+        const toolCallId = context.agent?.toolCallId ?? '';
+        const result = await execute(value, { ...context, ...optionsFor(toolCallId) });
+        const output = isAsyncIterable(result) ? await lastValue(result, context) : result;
+        if (toModelOutput) step.calls.finish({ toolName: name, toolCallId, input: value }, output);
+        return output;
+      }),
+    // Mastra stores this with the result, so later turns send the same bytes without the tool.
+    toModelOutput:
+      toModelOutput &&
+      (async (output) => {
+        // What a hook or validation gave in the tool's place has a shape that the tool does not know.
+        const source = !isValidationError(output) && step.calls.takeSourceOf(name, output);
+        if (!source) return undefined;
+        const mapped = await toModelOutput({ toolCallId: source.toolCallId, input: source.input, output });
+        return toMastraOutput(mapped as LanguageModelV4ToolResultOutput);
+      }),
+  };
+}

@@ -1,0 +1,98 @@
+import type {
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  LanguageModelV4GenerateResult,
+  LanguageModelV4StreamPart,
+  LanguageModelV4StreamResult,
+} from '@ai-sdk/provider';
+import { type MastraModelConfig, ModelRouterLanguageModel, resolveModelConfig } from '@mastra/core/llm';
+import type { ProcessInputStepArgs } from '@mastra/core/processors';
+import { CapstanError } from '../../errors.ts';
+import type { ModelIdentity } from '../../routes/route.ts';
+import { toOlderParams, toV4Finish, withTaggedFile } from './dialect.ts';
+
+export type MastraModel = ProcessInputStepArgs['model'];
+
+/** What Mastra's wrappers return, which their types understate. A router with no API key gives only a stream. */
+interface Wrapper {
+  doGenerate(params: unknown): Promise<Partial<LanguageModelV4GenerateResult> & LanguageModelV4StreamResult>;
+  doStream(params: unknown): Promise<LanguageModelV4StreamResult>;
+}
+
+async function errorIn(stream: ReadableStream<LanguageModelV4StreamPart>): Promise<unknown> {
+  for await (const part of stream) if (part.type === 'error') return part.error;
+  return new Error('The model returned no content.');
+}
+
+/** One of Mastra's model wrappers as a plain version 4 model, which `generateText` takes too. */
+export function toV4Model(model: MastraModel): LanguageModelV4 {
+  const wrapper = model as unknown as Wrapper;
+  const convert = model.specificationVersion === 'v4' ? (params: unknown) => params : toOlderParams;
+  return {
+    specificationVersion: 'v4',
+    provider: model.provider,
+    modelId: model.modelId,
+    supportedUrls: model.supportedUrls ?? {},
+    async doGenerate(params) {
+      const { stream, content, ...rest } = await wrapper.doGenerate(convert(params));
+      if (!content) throw await errorIn(stream);
+      const result = rest as Omit<LanguageModelV4GenerateResult, 'content'>;
+      return { ...result, ...toV4Finish(result), content: content.map(withTaggedFile) };
+    },
+    async doStream(params) {
+      const result = await wrapper.doStream(convert(params));
+      const upgrade = new TransformStream<LanguageModelV4StreamPart, LanguageModelV4StreamPart>({
+        transform(part, controller) {
+          controller.enqueue(part.type === 'finish' ? { ...part, ...toV4Finish(part) } : withTaggedFile(part));
+        },
+      });
+      return { ...result, stream: result.stream.pipeThrough(upgrade) };
+    },
+  };
+}
+
+/** A router names the vendor, while a route depends on the API through which it reaches that vendor. */
+export async function identityOf(model: MastraModel): Promise<ModelIdentity | undefined> {
+  if (!(model instanceof ModelRouterLanguageModel)) return undefined;
+  const provider = (await model.resolveApiProviderId()) ?? model.provider;
+  return { provider, modelId: model.modelId, bundledProvider: true };
+}
+
+/** Mastra waits and retries when a model throws anything but a provider's error. It takes a streamed error as final. */
+function streamCapstanError(error: unknown): LanguageModelV4StreamResult {
+  if (!CapstanError.isInstance(error)) throw error;
+  return {
+    stream: new ReadableStream({
+      start(controller) {
+        controller.enqueue({ type: 'error', error });
+        controller.close();
+      },
+    }),
+  };
+}
+
+/**
+ * `original`, with its requests sent through `replacement`. It stays an instance of its class, since Mastra looks for
+ * a router's `apiProviderId` and transport that way.
+ */
+export async function sendingThrough(
+  original: MastraModel,
+  replacement: LanguageModelV4,
+  onRequest: (params: LanguageModelV4CallOptions) => void,
+): Promise<MastraModel> {
+  // Mastra's wrapper for version 4 converts the request up, and gives a generated reply the stream that it needs.
+  const wrapper = (await resolveModelConfig(replacement as MastraModelConfig)) as unknown as Wrapper;
+  return new Proxy(original, {
+    get(target, key) {
+      if (key === 'doGenerate' || key === 'doStream') {
+        return (params: LanguageModelV4CallOptions) => {
+          onRequest(params);
+          return wrapper[key](params).catch(streamCapstanError);
+        };
+      }
+      const value = Reflect.get(target, key);
+      // The methods read private fields, which a proxy does not have.
+      return typeof value === 'function' && key !== 'constructor' ? value.bind(target) : value;
+    },
+  });
+}

@@ -1,0 +1,65 @@
+import {
+  isReservedRequestContextKey,
+  MASTRA_RESOURCE_ID_KEY,
+  MASTRA_THREAD_ID_KEY,
+  type RequestContext,
+} from '@mastra/core/request-context';
+import { z } from 'zod';
+import type { MaybePromise } from '../../capabilities/capability.ts';
+import { functionSchema } from '../../capabilities/tool-rules.ts';
+import type { RunOptions } from '../../request/host.ts';
+
+/** What a resolver is told about one call of the agent. */
+export interface MastraCall {
+  readonly requestContext: RequestContext;
+  readonly thread: string | undefined;
+  readonly resource: string | undefined;
+}
+
+export interface MastraProcessorOptions<CONTEXT = unknown> {
+  /** By default, the thread. */
+  readonly session?: (call: MastraCall) => MaybePromise<string | undefined>;
+  /** By default, the resource. */
+  readonly user?: (call: MastraCall) => MaybePromise<string | undefined>;
+  /** By default, the request context's values as an object, without Mastra's own. */
+  readonly context?: (call: MastraCall) => MaybePromise<CONTEXT>;
+  /** True for a side question, which reads the cache and leaves no trace. */
+  readonly transient?: (call: MastraCall) => MaybePromise<boolean | undefined>;
+}
+
+export const optionsSchema = z.strictObject({
+  session: functionSchema.optional(),
+  user: functionSchema.optional(),
+  context: functionSchema.optional(),
+  transient: functionSchema.optional(),
+});
+
+export interface MemoryIds {
+  readonly threadId?: string;
+  readonly resourceId?: string;
+}
+
+/** Mastra's server puts the ids that it has authenticated in the request context, and those win in Mastra too. */
+export function describeCall(requestContext: RequestContext, ids: MemoryIds | null | undefined): MastraCall {
+  return {
+    requestContext,
+    thread: (requestContext.get(MASTRA_THREAD_ID_KEY) as string | undefined) || ids?.threadId,
+    resource: (requestContext.get(MASTRA_RESOURCE_ID_KEY) as string | undefined) || ids?.resourceId,
+  };
+}
+
+function ownValues({ requestContext }: MastraCall): object {
+  return Object.fromEntries(
+    [...requestContext.entries()].filter(([key]) => key !== 'MastraMemory' && !isReservedRequestContextKey(key)),
+  );
+}
+
+export async function resolveOptions(options: MastraProcessorOptions, call: MastraCall): Promise<RunOptions> {
+  const [session, user, context, transient] = await Promise.all([
+    options.session ? options.session(call) : call.thread,
+    options.user ? options.user(call) : call.resource,
+    (options.context ?? ownValues)(call),
+    options.transient?.(call),
+  ]);
+  return { session, user, context, transient };
+}

@@ -1,0 +1,122 @@
+import type { LanguageModelV4Prompt } from '@ai-sdk/provider';
+import type { MastraDBMessage } from '@mastra/core/agent';
+import type { InputProcessor, ProcessInputStepArgs, ProcessInputStepResult } from '@mastra/core/processors';
+import { RequestContext } from '@mastra/core/request-context';
+import type { ModelMessage } from 'ai';
+import { CapstanError } from '../../errors.ts';
+import { HOST_PORT, type HostPort, type HostRun } from '../../request/host.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import { isPlaceholder, type MastraTools, placeholders } from './hooks.ts';
+import { wrapHostTools } from './host-tools.ts';
+import { identityOf, sendingThrough, toV4Model } from './model.ts';
+import {
+  describeCall,
+  type MastraCall,
+  type MastraProcessorOptions,
+  type MemoryIds,
+  optionsSchema,
+  resolveOptions,
+} from './options.ts';
+import { resumedTools, slotOf } from './resume.ts';
+import { stepTools } from './step-tools.ts';
+import { ToolCalls } from './tool-calls.ts';
+
+const SLIDING_ADVICE =
+  "Mastra's Memory keeps only `lastMessages` messages, 10 by default. " +
+  'Replace it with `messageHistory: { maxTokens }`, which trims seldom and in large steps.';
+
+interface Started {
+  readonly run: HostRun;
+  readonly call: MastraCall;
+}
+
+interface Preparation {
+  readonly requestContext?: RequestContext;
+  readonly tools?: MastraTools;
+  /** Present when a suspended call resumes. */
+  readonly runMessages?: MastraDBMessage[];
+}
+
+async function start(port: HostPort, options: MastraProcessorOptions, args: ProcessInputStepArgs): Promise<Started> {
+  const { agent, model, activeTools, requestContext = new RequestContext() } = args;
+  // The request context holds these ids too, but calls that share one overwrite each other's.
+  const call = describeCall(requestContext, (args.messageList as unknown as { memoryInfo?: MemoryIds }).memoryInfo);
+  const run = port.startRun({
+    ...(await resolveOptions(options, call)),
+    hostToolsVary: activeTools !== undefined,
+    hostManagesHistory: Boolean(await agent?.resolveProcessorById('observational-memory', requestContext)),
+    slidingAdvice: SLIDING_ADVICE,
+    model: async () => toV4Model(model),
+  });
+  return { run, call };
+}
+
+async function prepareStep({ run, call }: Started, args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
+  const { messageList, model, abortSignal } = args;
+  const hostTools = Object.fromEntries(
+    Object.entries(args.tools ?? {}).filter(([, tool]) => !isPlaceholder(tool) && !slotOf(tool)),
+  );
+  const history = () => messageList.get.all.aiV5.model() as ModelMessage[];
+  const tools = await run.tools({ hostToolNames: Object.keys(hostTools), messages: history, abortSignal });
+
+  // Tools are given the request's messages, which Mastra has converted already.
+  let prompt: LanguageModelV4Prompt | undefined;
+  const step = {
+    args,
+    call,
+    calls: new ToolCalls(() => messageList.get.all.db()),
+    messages: () => (prompt?.filter(({ role }) => role !== 'system') as ModelMessage[] | undefined) ?? history(),
+  };
+  return {
+    tools: { ...wrapHostTools(hostTools, run.wrapHostTool), ...(await stepTools(run, tools, step)) },
+    model: await sendingThrough(model, run.wrap(toV4Model(model), await identityOf(model)), (params) => {
+      prompt = params.prompt;
+    }),
+  };
+}
+
+/**
+ * Capabilities as an input processor of a Mastra agent. List it after any processor that changes the model.
+ *
+ * @example
+ * const caps = capabilities([skills({ paths: ['./skills'] })]);
+ * const agent = new Agent({
+ *   id: 'support',
+ *   name: 'Support',
+ *   model: 'anthropic/claude-opus-5-5',
+ *   instructions: 'Help the customer.',
+ *   memory: new Memory({ options: { messageHistory: { maxTokens: 150_000 } } }),
+ *   inputProcessors: [mastraProcessor(caps)],
+ * });
+ * await agent.generate('Where is my order?', { memory: { thread: 'chat-1', resource: 'ada' } });
+ */
+export function mastraProcessor(
+  caps: { readonly [HOST_PORT]: HostPort },
+  options: MastraProcessorOptions = {},
+): InputProcessor {
+  const port = caps?.[HOST_PORT];
+  if (!port) {
+    throw new CapstanError('invalid-option', 'mastraProcessor() takes the result of capabilities([…]).');
+  }
+  checkOptions('mastraProcessor()', optionsSchema, options);
+  // By the state object that Mastra keeps for each call.
+  const calls = new WeakMap<object, Started>();
+
+  const processor = {
+    id: 'capstan',
+    name: 'Capstan',
+    async getLoadedToolsForRequestContext(args: Preparation): Promise<MastraTools> {
+      const { requestContext = new RequestContext(), tools: hostTools = {}, runMessages: messages } = args;
+      return {
+        ...placeholders(Object.keys(port.staticTools), hostTools),
+        ...(messages && (await resumedTools(port, options, { requestContext, hostTools, messages }))),
+      };
+    },
+    async processInputStep(args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
+      const started = calls.get(args.state) ?? (await start(port, options, args));
+      calls.set(args.state, started);
+      return prepareStep(started, args);
+    },
+  };
+  return processor;
+}

@@ -1,0 +1,75 @@
+// A suspended call resumes with its tool calls, before any step, so their tools have to be ready in advance.
+import type { MastraDBMessage } from '@mastra/core/agent';
+import { MessageList } from '@mastra/core/agent/message-list';
+import type { RequestContext } from '@mastra/core/request-context';
+import { createTool, type ToolExecutionContext } from '@mastra/core/tools';
+import type { ModelMessage } from 'ai';
+import { CapstanError } from '../../errors.ts';
+import type { HostPort } from '../../request/host.ts';
+import { type Behaviour, behaviourOf } from './capability-tool.ts';
+import type { MastraTools } from './hooks.ts';
+import { wrapHostTools } from './host-tools.ts';
+import { type MastraModel, toV4Model } from './model.ts';
+import { describeCall, type MastraProcessorOptions, resolveOptions } from './options.ts';
+import { openCalls, ToolCalls } from './tool-calls.ts';
+
+const SLOT = Symbol('capstan.slot');
+
+/** What a resumed tool does. Later steps put their own version here, and so keep all that Mastra built around it. */
+interface Slot {
+  execute: Behaviour['execute'];
+}
+
+/** `providerOptions` is one of the few things that Mastra carries over untouched when it prepares a tool. */
+export const slotOf = (tool: unknown): Slot | undefined =>
+  (tool as { providerOptions?: { [SLOT]?: Slot } } | undefined)?.providerOptions?.[SLOT];
+
+export interface Resumption {
+  readonly requestContext: RequestContext;
+  readonly hostTools: MastraTools;
+  readonly messages: MastraDBMessage[];
+}
+
+/** The capabilities' tools that the suspended step called, and the host's own inside the `wrapTool` hooks. */
+export async function resumedTools(
+  port: HostPort,
+  options: MastraProcessorOptions,
+  { requestContext, hostTools, messages }: Resumption,
+): Promise<MastraTools> {
+  let running: ToolExecutionContext | undefined;
+  let converted: ModelMessage[] | undefined;
+  const suspended = openCalls(messages);
+  const step = {
+    calls: new ToolCalls(() => messages, suspended),
+    messages: () => (converted ??= new MessageList().add(messages, 'memory').get.all.aiV5.model() as ModelMessage[]),
+  };
+  // Mastra loads the thread at the same time as the tools, so only the messages can say whose call this is.
+  const call = describeCall(requestContext, messages.at(-1));
+  const run = port.startRun({
+    ...(await resolveOptions(options, call)),
+    async model() {
+      const agent = running?.mastra?.getAgentById(running.agent?.agentId ?? '');
+      if (agent) return toV4Model((await agent.getModel({ requestContext })) as MastraModel);
+      throw new CapstanError('tool-unavailable', 'In a resumed call, Mastra gives its model only to capability tools.');
+    },
+  });
+  const tools = await run.tools({ hostToolNames: Object.keys(hostTools), messages: step.messages });
+
+  const resumed = suspended.flatMap(({ toolName: id }) => {
+    const tool = Object.hasOwn(tools, id) && tools[id];
+    if (!tool) return [];
+    const behaviour = behaviourOf(id, tool, step);
+    const slot: Slot = { execute: behaviour.execute };
+    async function execute(input: unknown, context: ToolExecutionContext) {
+      // Without a thread, Mastra does not check the ids on the messages that a client sends.
+      if (call.resource !== undefined && call.resource !== context.agent?.resourceId) {
+        throw new CapstanError('tool-unavailable', `"${id}" did not run: its message names another resource.`);
+      }
+      running = context;
+      return slot.execute?.(input, context);
+    }
+    const settings = { id, description: '', providerOptions: { [SLOT]: slot } };
+    return [[id, createTool({ ...behaviour, ...settings, execute: behaviour.execute && execute })]];
+  });
+  return { ...(run.wrapHostTool && wrapHostTools(hostTools, run.wrapHostTool)), ...Object.fromEntries(resumed) };
+}

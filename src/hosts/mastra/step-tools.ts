@@ -1,0 +1,69 @@
+import type { ProcessInputStepArgs } from '@mastra/core/processors';
+import type { RequestContext } from '@mastra/core/request-context';
+import { createTool } from '@mastra/core/tools';
+import { makeCoreTool } from '@mastra/core/utils';
+import { asSchema, jsonSchema, type Tool, type ToolSet } from 'ai';
+import type { HostRun } from '../../request/host.ts';
+import { type Behaviour, behaviourOf, type ToolStep } from './capability-tool.ts';
+import { type Execute, type MastraTools, withHooks } from './hooks.ts';
+import type { MastraCall } from './options.ts';
+import { slotOf } from './resume.ts';
+
+interface Step extends ToolStep {
+  readonly args: ProcessInputStepArgs;
+  readonly call: MastraCall;
+}
+
+/** Mastra's span and authorisation check are built only when the tool is called, as building costs for each tool. */
+async function execute(name: string, behaviour: Behaviour, step: Step, input: unknown, options: object) {
+  const { agent, runId, tools: prepared = {} } = step.args;
+  const slot = slotOf(prepared[name]);
+  if (slot) {
+    slot.execute = behaviour.execute;
+    return (prepared[name] as { execute: Execute }).execute(input, options);
+  }
+  const { requestContext, thread, resource } = step.call;
+  const mastra = agent?.getMastraInstance();
+  const built = makeCoreTool(createTool({ id: name, description: '', execute: behaviour.execute }), {
+    name,
+    runId,
+    threadId: thread,
+    resourceId: resource,
+    agentId: agent?.id,
+    agentName: agent?.name,
+    mastra,
+    logger: mastra?.getLogger(),
+    memory: await agent?.getMemory({ requestContext }),
+    requestContext: requestContext as RequestContext,
+  });
+  return withHooks(name, built.execute as Execute, prepared, agent)(input, options);
+}
+
+async function definitionOf(tool: Tool): Promise<object> {
+  if (tool.type === 'provider') return { type: tool.type, id: tool.id, args: tool.args };
+  const { description, strict, providerOptions } = tool;
+  const schema = { ...(await asSchema(tool.inputSchema).jsonSchema) };
+  return { description, strict, providerOptions, inputSchema: jsonSchema(schema) };
+}
+
+/** The capabilities' tools in the form to which Mastra prepares its own, so that it leaves them as they are. */
+export async function stepTools(run: HostRun, tools: ToolSet, step: Step): Promise<MastraTools> {
+  const entries: [string, object][] = [];
+  for (const [name, tool] of Object.entries(tools)) {
+    const behaviour = behaviourOf(name, tool, step);
+    const { requireApproval, beforeApproval, toModelOutput } = behaviour;
+    entries.push([
+      name,
+      {
+        ...(!run.isDeferred(name) && (await definitionOf(tool))),
+        requireApproval: Boolean(requireApproval),
+        needsApprovalFn: typeof requireApproval === 'function' ? requireApproval : undefined,
+        beforeApproval,
+        toModelOutput,
+        execute:
+          behaviour.execute && ((input: unknown, options: object) => execute(name, behaviour, step, input, options)),
+      },
+    ]);
+  }
+  return Object.fromEntries(entries);
+}
