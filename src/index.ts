@@ -7,8 +7,22 @@ export type {
   Scope,
   ToolCallScope,
 } from './capabilities/capability.ts';
+export { type ClockOptions, clock } from './capabilities/clock/clock.ts';
+export { type CodeModeOptions, codeMode } from './capabilities/code-mode/code-mode.ts';
 export { defineCapability } from './capabilities/define-capability.ts';
 export type { EditedMessage, EditsScope, ProposedEdit, Urgency } from './capabilities/edits.ts';
+export type { McpServerStatus } from './capabilities/mcp/fleet.ts';
+export { type Mcp, type McpPrompt, mcp } from './capabilities/mcp/mcp.ts';
+export type { McpCall, McpOptions, McpServer } from './capabilities/mcp/options.ts';
+export type { McpResource } from './capabilities/mcp/resources.ts';
+export type { McpResult } from './capabilities/mcp/results.ts';
+export {
+  type ProjectInstructionsOptions,
+  projectInstructions,
+} from './capabilities/project-instructions/project-instructions.ts';
+export type { InlineSkill, SkillsOptions } from './capabilities/skills/options.ts';
+export type { SkillInfo } from './capabilities/skills/skill.ts';
+export { type Skills, skills } from './capabilities/skills/skills.ts';
 export type { State, StateEntry, States } from './capabilities/state.ts';
 export type { ToolRules } from './capabilities/tool-rules.ts';
 export { scopeOf } from './capabilities/tool-scope.ts';

@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import { CapstanError, messageOf } from '../../errors.ts';
+import { node } from '../../files/node.ts';
+import { liesInside, readText } from '../../files/read-text.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import type { Capability, MaybePromise, Scope } from '../capability.ts';
+import { defineCapability } from '../define-capability.ts';
+import { functionSchema } from '../tool-rules.ts';
+
+export interface ProjectInstructionsOptions<CONTEXT = unknown> {
+  /** The project's folder; the current one by default. Nothing outside it is read. */
+  readonly root?: string;
+  /** Where in the project the agent works. Each folder from `root` down to it may add a file. */
+  readonly folder?: string | ((scope: Scope<CONTEXT>) => MaybePromise<string | undefined>);
+  /** In each folder, the first of these that exists is read. `['AGENTS.md']` by default. */
+  readonly fileNames?: readonly string[];
+}
+
+export const projectInstructionsOptionsSchema = z.strictObject({
+  root: z.string().min(1).optional(),
+  folder: z.union([z.string(), functionSchema], 'expected a path or a function').optional(),
+  fileNames: z.array(z.string().min(1)).min(1).optional(),
+});
+
+/**
+ * Gives the model a project's AGENTS.md files. An edit is appended at the next step.
+ *
+ * @example
+ * const caps = capabilities([projectInstructions({ folder: 'packages/api' })]);
+ */
+export function projectInstructions<CONTEXT = unknown>(
+  options: ProjectInstructionsOptions<CONTEXT> = {},
+): Capability<CONTEXT> {
+  checkOptions('projectInstructions()', projectInstructionsOptionsSchema, options);
+  const { fs, path } = node();
+  const { folder, fileNames = ['AGENTS.md'] } = options;
+  const root = path.resolve(options.root ?? '.');
+  const refuse = (problem: string) => new CapstanError('invalid-option', `projectInstructions(): ${problem}`);
+
+  const foldersDownTo = (target = '.') => {
+    const way = path.relative(root, path.resolve(root, target));
+    const steps = way.split(path.sep).filter(Boolean);
+    if (steps[0] === '..' || path.isAbsolute(way)) throw refuse(`"folder" (${target}) is outside "root" (${root}).`);
+    return ['.', ...steps.map((_, index) => steps.slice(0, index + 1).join('/'))];
+  };
+
+  const read = (file: string) => {
+    try {
+      if (liesInside(root, file)) return readText(file).trim();
+      throw new Error('it links to a file outside "root". Copy the file, or widen "root".');
+    } catch (error) {
+      throw refuse(`cannot use ${file}: ${messageOf(error)}`);
+    }
+  };
+
+  if (!fs.statSync(root, { throwIfNoEntry: false })?.isDirectory()) throw refuse(`"root" (${root}) is not a folder.`);
+  if (typeof folder === 'string') foldersDownTo(folder);
+
+  return defineCapability<CONTEXT>({
+    id: 'project-instructions',
+    // If this throws, a running session keeps the last text and the failure is reported.
+    instructions: async (scope) =>
+      foldersDownTo(typeof folder === 'function' ? await folder(scope) : folder).map((at) => {
+        const id = fileNames.map((name) => path.posix.join(at, name)).find((id) => fs.existsSync(path.join(root, id)));
+        const text = id && read(path.join(root, id));
+        if (!text) return undefined;
+        // One part a file, so that an edit sends one file. What every session reads is static, and shares a cache.
+        const dynamic = at !== '.' && typeof folder === 'function';
+        return { id, content: `From ${id}:\n${text}`, dynamic, onChange: 'append' as const };
+      }),
+  });
+}

@@ -1,0 +1,44 @@
+import { nameKey } from '../../files/definition-files.ts';
+import type { InstructionPart } from '../../instructions/part.ts';
+import { sortedBy } from '../../util/compare.ts';
+import { estimateTokens } from '../../util/tokens.ts';
+import { MAX_DESCRIPTION_LENGTH, type Skill } from './skill.ts';
+
+/** Few and far apart, so that a new skill seldom changes the entries of the others. */
+const DESCRIPTION_LENGTHS = [MAX_DESCRIPTION_LENGTH, 240, 80, 0];
+
+export const listed = (id: string, content: string): InstructionPart => ({
+  id,
+  content,
+  dynamic: false,
+  onChange: 'append',
+});
+
+export function entryOf({ name, description }: Skill, length = MAX_DESCRIPTION_LENGTH): string {
+  if (length === 0) return `Skill ${name}`;
+  const line = description.trim().replace(/\s+/g, ' ');
+  return `Skill ${name}: ${line.length > length ? `${line.slice(0, length).toWellFormed()}…` : line}`;
+}
+
+/**
+ * One part a skill, within the budget: whole descriptions if they fit, then shorter ones, then names alone, and at
+ * last only the first names, in the order of precedence.
+ */
+export function catalogue(skills: readonly Skill[], budget: number, loadTool: string): InstructionPart[] {
+  const fitting = (length: number) => {
+    const parts: InstructionPart[] = [];
+    let tokens = 0;
+    for (const skill of skills) {
+      const content = entryOf(skill, length);
+      tokens += estimateTokens(`${content}\n\n`);
+      if (tokens > budget) break;
+      parts.push(listed(`entry:${nameKey(skill.name)}`, content));
+    }
+    return parts;
+  };
+  const length = DESCRIPTION_LENGTHS.find((length) => fitting(length).length === skills.length) ?? 0;
+  const entries = sortedBy(fitting(length), (part) => part.id ?? '');
+  if (entries.length === skills.length && (length > 0 || skills.length === 0)) return entries;
+  const hint = `The skill list is abridged. Before a specialised task, search it: give ${loadTool} keywords as the name.`;
+  return [listed('search', hint), ...entries];
+}

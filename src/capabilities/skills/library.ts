@@ -1,0 +1,115 @@
+import { type Definitions, nameKey } from '../../files/definition-files.ts';
+import { node } from '../../files/node.ts';
+import type { InstructionPart } from '../../instructions/part.ts';
+import { nearest } from '../../util/nearest.ts';
+import { textIndex } from '../../util/text-index.ts';
+import type { Scope } from '../capability.ts';
+import { listFiles } from './bundled-files.ts';
+import { catalogue, entryOf, listed } from './catalogue.ts';
+import { readHistory, skillText } from './history.ts';
+import type { SkillsOptions } from './options.ts';
+import type { Skill, SkillInfo } from './skill.ts';
+
+const DEFAULT_BUDGET = 2000;
+const SEARCH_RESULTS = 5;
+
+/** The skills as they were at one moment, with all that can be worked out once for every session. */
+export class Library<CONTEXT> {
+  readonly infos: readonly SkillInfo[];
+  readonly #skills: ReadonlyMap<string, Skill>;
+  readonly #options: SkillsOptions<CONTEXT>;
+  readonly #loadTool: string;
+  readonly #always: ReadonlySet<Skill>;
+  readonly #offered: readonly Skill[];
+  readonly #staticParts: readonly InstructionPart[];
+  readonly #bodyParts = new Map<Skill, InstructionPart>();
+  #index: ReturnType<typeof textIndex<Skill>> | undefined;
+  readonly #problems: string[];
+
+  constructor({ byName, problems }: Definitions<Skill>, options: SkillsOptions<CONTEXT>, loadTool: string) {
+    this.#skills = byName;
+    this.#options = options;
+    this.#loadTool = loadTool;
+    this.#problems = [...problems];
+    const skills = [...byName.values()];
+    this.infos = skills.map(({ instructions, files, ...info }) => info);
+    this.#always = new Set(this.#named(options.always?.toSorted(), 'always', (text) => this.#problems.push(text)));
+    this.#offered = skills.filter((skill) => skill.modelInvocable && !this.#always.has(skill));
+    this.#staticParts = [
+      ...catalogue(this.#offered, options.budget ?? DEFAULT_BUDGET, loadTool),
+      ...[...this.#always].map((skill) => listed(nameKey(`on:${skill.name}`), this.text(skill))),
+    ];
+  }
+
+  get(name: string): Skill | undefined {
+    return this.#skills.get(nameKey(name));
+  }
+
+  /** A skill's instructions, and what the model needs to follow them. */
+  text(skill: Skill): string {
+    const files = listFiles(skill);
+    return [
+      skillText(skill),
+      // Not substituted: that would lift the user's words into the system role.
+      skill.instructions.includes('$ARGUMENTS') && '$ARGUMENTS stands for what the user asked.',
+      this.#options.showFolder && skill.file && `Folder: ${node().path.dirname(skill.file)}`,
+      files && `Files: ${files}`,
+    ]
+      .filter(Boolean)
+      .join('\n');
+  }
+
+  async parts(scope: Scope<CONTEXT>): Promise<readonly InstructionPart[]> {
+    for (const problem of this.#problems.splice(0)) scope.warn(problem);
+    const picked = [...(await this.active(scope))].filter((skill) => !this.#always.has(skill));
+    if (picked.length === 0) return this.#staticParts;
+    return [...this.#staticParts, ...picked.map((skill) => this.#bodyPart(skill))];
+  }
+
+  /** The skills whose instructions travel as parts: always on, invoked, matched, or edited since they were loaded. */
+  async active(scope: Scope<CONTEXT>): Promise<ReadonlySet<Skill>> {
+    const active = new Set(this.#always);
+    const { invoked, loaded } = readHistory(scope.messages, this.#loadTool);
+    for (const name of invoked) {
+      const skill = this.#skills.get(name);
+      if (skill?.userInvocable) active.add(skill);
+    }
+    for (const [name, text] of loaded) {
+      const skill = this.#skills.get(name);
+      if (skill?.modelInvocable && !text.startsWith(skillText(skill))) active.add(skill);
+    }
+    for (const skill of this.#named(await this.#options.match?.(scope, this.infos), 'match', (text) =>
+      scope.warn(text),
+    )) {
+      active.add(skill);
+    }
+    return active;
+  }
+
+  async search(query: string): Promise<string> {
+    this.#index ??= textIndex(this.#offered);
+    const found = (await this.#index).search(query, SEARCH_RESULTS);
+    if (found.length === 0) return 'No skill matches.';
+    return ['No skill has that name. The closest:', ...found.map((skill) => entryOf(skill))].join('\n');
+  }
+
+  #bodyPart(skill: Skill): InstructionPart {
+    const part = this.#bodyParts.get(skill) ?? {
+      id: nameKey(`on:${skill.name}`),
+      content: this.text(skill),
+      dynamic: true,
+    };
+    this.#bodyParts.set(skill, part);
+    return part;
+  }
+
+  #named(names: readonly string[] | undefined, option: string, warn: (problem: string) => void): Skill[] {
+    return (names ?? []).flatMap((name) => {
+      const skill = this.get(name);
+      if (skill) return [skill];
+      const guess = nearest(name, this.#skills.keys());
+      warn(`"${option}" names the skill "${name}", which does not exist.${guess ? ` Did you mean "${guess}"?` : ''}`);
+      return [];
+    });
+  }
+}

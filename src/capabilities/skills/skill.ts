@@ -1,0 +1,47 @@
+import { nameKey } from '../../files/definition-files.ts';
+import type { Frontmatter } from '../../files/frontmatter.ts';
+import { node } from '../../files/node.ts';
+import type { InlineSkill } from './options.ts';
+
+/** The Agent Skills format's limit. */
+export const MAX_DESCRIPTION_LENGTH = 1024;
+
+export interface SkillInfo {
+  readonly name: string;
+  readonly description: string;
+  /** Its SKILL.md. Absent for an inline skill. */
+  readonly file?: string;
+  readonly modelInvocable: boolean;
+  readonly userInvocable: boolean;
+  /** As its author wrote them, for the application to act on. They grant nothing by themselves. */
+  readonly allowedTools?: readonly string[];
+}
+
+export interface Skill extends SkillInfo {
+  readonly instructions: string;
+  readonly files?: InlineSkill['files'];
+}
+
+export function inlineSkill(name: string, skill: InlineSkill): Skill {
+  return { ...skill, name, modelInvocable: skill.modelInvocable ?? true, userInvocable: skill.userInvocable ?? true };
+}
+
+export async function parseSkill(fields: Frontmatter, file: string, note: (problem: string) => void): Promise<Skill> {
+  const { path } = node();
+  const folder = path.basename(path.dirname(file));
+  const name = (await fields.text('name')) ?? folder;
+  const description = await fields.requiredText('description');
+  if (nameKey(name) !== nameKey(folder)) note(`its name, "${name}", differs from its folder's. The name is used.`);
+  if (description.length > MAX_DESCRIPTION_LENGTH) {
+    note(`the model sees only ${MAX_DESCRIPTION_LENGTH} characters of its description. Shorten it.`);
+  }
+  return {
+    name,
+    description,
+    file,
+    instructions: fields.body,
+    modelInvocable: !(await fields.flag('disable-model-invocation')),
+    userInvocable: (await fields.flag('user-invocable')) ?? true,
+    allowedTools: await fields.list('allowed-tools').catch((error) => void note(error.message)),
+  };
+}

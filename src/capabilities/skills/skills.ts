@@ -1,0 +1,90 @@
+import { tool } from 'ai';
+import { z } from 'zod';
+import { DefinitionFiles, type Definitions, nameKey } from '../../files/definition-files.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import type { Capability } from '../capability.ts';
+import { defineCapability } from '../define-capability.ts';
+import { scopeOf } from '../tool-scope.ts';
+import { readFile } from './bundled-files.ts';
+import { readHistory, skillText } from './history.ts';
+import { Library } from './library.ts';
+import { type SkillsOptions, skillsOptionsSchema } from './options.ts';
+import { inlineSkill, parseSkill, type Skill, type SkillInfo } from './skill.ts';
+
+const DEFAULT_PATHS = ['.agents/skills', '.claude/skills'];
+
+export interface Skills<CONTEXT = unknown> extends Capability<CONTEXT> {
+  /** The skills as they are now, as for a menu of `/name` commands, and why any file was skipped. */
+  list(): Promise<{ readonly skills: readonly SkillInfo[]; readonly problems: readonly string[] }>;
+}
+
+/**
+ * Skills in the Agent Skills format. The model sees a catalogue, and loads a skill when it needs one.
+ *
+ * @example
+ * const caps = capabilities([skills({ paths: ['./skills'], always: ['house-style'] })]);
+ * await generateText({ model, prompt, stopWhen: isStepCount(10), ...(await caps.call({ session })) });
+ */
+export function skills<CONTEXT = unknown>(options: SkillsOptions<CONTEXT> = {}): Skills<CONTEXT> {
+  checkOptions('skills()', skillsOptionsSchema, options);
+  const { load_skill: loadTool = 'load_skill', read_skill_file: readTool = 'read_skill_file' } =
+    options.toolNames ?? {};
+  const files = new DefinitionFiles({
+    noun: 'skill',
+    given: Object.entries(options.inline ?? {}).map(([name, skill]) => inlineSkill(name, skill)),
+    paths: options.paths ?? (options.inline ? [] : DEFAULT_PATHS),
+    optional: !options.paths,
+    fileName: /^skill\.md$/i,
+    ownsFolder: true,
+    parse: parseSkill,
+  });
+
+  const libraries = new WeakMap<Definitions<Skill>, Library<CONTEXT>>();
+  const libraryOf = (found: Definitions<Skill>) => {
+    const library = libraries.get(found) ?? new Library(found, options, loadTool);
+    libraries.set(found, library);
+    return library;
+  };
+
+  const load = tool({
+    description: "Get a skill's instructions. Call it before a task that a skill covers.",
+    inputSchema: z.object({ name: z.string() }),
+    metadata: { capstan: { keep: true } },
+    execute: async ({ name }, call) => {
+      const scope = scopeOf<CONTEXT>(call);
+      const library = libraryOf(await files.current());
+      const skill = library.get(name);
+      if (skill && (await library.active(scope)).has(skill)) return 'Already loaded.';
+      if (!skill?.modelInvocable) return library.search(name);
+      const seen = readHistory(scope.visibleMessages, loadTool).loaded.get(nameKey(name));
+      return seen?.startsWith(skillText(skill)) ? 'Already loaded.' : library.text(skill);
+    },
+  });
+
+  const read = tool({
+    description: "Read one of a skill's files.",
+    inputSchema: z.object({ name: z.string(), path: z.string() }),
+    execute: async ({ name, path }, call) => {
+      const library = libraryOf(await files.current());
+      const skill = library.get(name);
+      if (skill && (skill.modelInvocable || (await library.active(scopeOf<CONTEXT>(call))).has(skill))) {
+        return readFile(skill, path);
+      }
+      throw new Error(`No skill is named ${JSON.stringify(name)}.`);
+    },
+  });
+
+  return {
+    ...defineCapability<CONTEXT, Record<string, typeof load | typeof read>>({
+      id: options.id ?? 'skills',
+      instructions: async (scope) =>
+        libraryOf(await files.current({ midTurn: scope.messages.at(-1)?.role === 'tool' })).parts(scope),
+      tools: { [loadTool]: load, [readTool]: read },
+      close: () => files.close(),
+    }),
+    list: async () => {
+      const found = await files.current();
+      return { skills: libraryOf(found).infos, problems: found.problems };
+    },
+  };
+}
