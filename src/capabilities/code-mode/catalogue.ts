@@ -1,0 +1,60 @@
+import type { Tool, ToolSet } from 'ai';
+import type { InstructionPart } from '../../instructions/part.ts';
+import { sortedBy } from '../../util/compare.ts';
+import { textIndex } from '../../util/text-index.ts';
+import { estimateTokens } from '../../util/tokens.ts';
+import { signatureOf } from './signature.ts';
+
+/** The size past which ordinary tools are deferred too. */
+const FULL_CATALOGUE_TOKENS = 2_500;
+const SEARCH_RESULTS = 8;
+
+interface Entry {
+  readonly name: string;
+  readonly signature: string;
+  readonly tokens: number;
+  readonly untrusted: boolean;
+}
+
+const known = new WeakMap<Tool, Map<string, Entry>>();
+
+/** Leaves out the tools that code can never call. */
+async function entriesOf(tools: Iterable<readonly [string, Tool]>): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const [name, tool] of sortedBy(tools, ([name]) => name)) {
+    if (tool.execute && tool.needsApproval !== true)
+      entries.push(known.get(tool)?.get(name) ?? (await enter(name, tool)));
+  }
+  return entries;
+}
+
+async function enter(name: string, tool: Tool): Promise<Entry> {
+  const signature = await signatureOf(name, tool);
+  // A dynamic tool, such as an MCP server's, was described by someone else.
+  const entry = { name, signature, tokens: estimateTokens(signature), untrusted: tool.type === 'dynamic' };
+  known.set(tool, (known.get(tool) ?? new Map()).set(name, entry));
+  return entry;
+}
+
+/** One part a tool, so that one change sends one line. A large catalogue gives only names. */
+export async function catalogueOf(
+  tools: ToolSet,
+  { dynamic, defer }: { dynamic: boolean; defer: boolean | 'auto' },
+): Promise<InstructionPart[]> {
+  const entries = await entriesOf(Object.entries(tools) as [string, Tool][]);
+  const part = (id: string, content: string, untrusted: boolean) =>
+    ({ id, content, dynamic, untrusted, onChange: 'append' }) as const;
+  const isLarge = () => entries.reduce((sum, { tokens }) => sum + tokens, 0) > FULL_CATALOGUE_TOKENS;
+  if (entries.length === 0 || !(defer === 'auto' ? isLarge() : defer)) {
+    return entries.map(({ name, signature, untrusted }) => part(`tools.${name}`, signature, untrusted));
+  }
+  const names = entries.map(({ name }) => name).join(', ');
+  const untrusted = entries.some((entry) => entry.untrusted);
+  return [part('tools', `In code, \`return describe("names or keywords")\` gives the types of: ${names}`, untrusted)];
+}
+
+export async function describeTools(tools: Iterable<readonly [string, Tool]>, query: string): Promise<string> {
+  const items = (await entriesOf(tools)).map(({ name, signature }) => ({ name, description: signature }));
+  const found = (await textIndex(items)).search(query, SEARCH_RESULTS);
+  return found.map(({ description }) => description).join('\n') || 'No tool matches.';
+}

@@ -1,0 +1,111 @@
+import { type Tool, type ToolExecutionOptions, tool } from 'ai';
+import { z } from 'zod';
+import { CapstanError } from '../../errors.ts';
+import { toolNameSchema } from '../../files/definition-schemas.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import { sortedBy } from '../../util/compare.ts';
+import { nearest } from '../../util/nearest.ts';
+import type { Capability, Scope } from '../capability.ts';
+import { defineCapability } from '../define-capability.ts';
+import { scopeOf, withScope } from '../tool-scope.ts';
+import { catalogueOf, describeTools } from './catalogue.ts';
+import { callNested } from './nested-call.ts';
+import { type Bridge, Run } from './sandbox.ts';
+import { byName, type CodeTools, type Source, splitSources, toolsOf } from './sources.ts';
+import { Workers } from './workers.ts';
+
+export interface CodeModeOptions<NAME extends string = string> {
+  readonly id?: string;
+  /** All that code may call. A capability here joins the agent, but its tools are reached only through code. */
+  readonly tools?: CodeTools | readonly CodeTools[];
+  /** Renames `run_code`. */
+  readonly toolName?: NAME;
+  /** For a whole run, tool calls included. */
+  readonly timeoutMs?: number;
+  readonly memoryMb?: number;
+  /** Tool calls in one run. */
+  readonly maxCalls?: number;
+  /** For the returned value, and again for the logs. */
+  readonly maxOutputChars?: number;
+  /** More runs than this wait for their turn. */
+  readonly maxConcurrency?: number;
+}
+
+const someTools = z.looseObject({}, 'expected an object of tools by name, or a capability');
+
+export const codeModeOptionsSchema = z.strictObject({
+  id: z.string().optional(),
+  tools: z.union([z.array(someTools), someTools], 'expected tools by name, a capability or a list of those').optional(),
+  toolName: toolNameSchema.optional(),
+  timeoutMs: z.int().min(1).max(86_400_000).optional(),
+  memoryMb: z.int().min(16).max(2_048).optional(),
+  maxCalls: z.int().min(1).optional(),
+  maxOutputChars: z.int().min(1).optional(),
+  maxConcurrency: z.int().min(1).optional(),
+});
+
+/**
+ * Lets the model call tools from JavaScript in a sandbox, so that only what its code returns enters the conversation.
+ *
+ * @example
+ * const orders = tool({ inputSchema: z.object({ page: z.number() }), execute: ({ page }) => [{ page, total: 12 }] });
+ * const caps = capabilities([codeMode({ tools: { orders }, timeoutMs: 10_000 })]);
+ */
+export function codeMode<const NAME extends string = 'run_code'>(
+  options: CodeModeOptions<NAME> = {},
+): Capability<unknown, Record<NAME, Tool<{ code: string }, unknown>>> {
+  checkOptions('codeMode()', codeModeOptionsSchema, options);
+  const { id = 'code-mode', toolName = 'run_code', tools = [], maxConcurrency = 8 } = options;
+  const { timeoutMs = 30_000, memoryMb = 64, maxCalls = 200, maxOutputChars = 20_000 } = options;
+  const limits = { timeoutMs, memoryMb, maxCalls, maxOutputChars };
+  const { sources, members } = splitSources([tools].flat());
+  const ordered = sortedBy(sources, (source) => source.id);
+  const workers = new Workers(maxConcurrency);
+
+  const runCode = tool({
+    description:
+      'Run JavaScript as an async function body. Call listed tools as `await tools.name(input)`; return only what you need. No imports, network or state between runs.',
+    inputSchema: z.object({ code: z.string() }),
+    execute: async ({ code }, call) =>
+      new Run(await bridgeTo(ordered, call), limits).execute(code, workers, call.abortSignal),
+  });
+
+  async function catalogue(source: Source, scope: Scope) {
+    const { tools } = await toolsOf(source, scope);
+    const parts = await catalogueOf(tools, { dynamic: typeof source.tools === 'function', defer: source.defer });
+    return parts.map((part) => ({ ...part, id: `${source.id}:${part.id}` }));
+  }
+
+  return defineCapability({
+    id,
+    members,
+    instructions: async (scope) => (await Promise.all(ordered.map((source) => catalogue(source, scope)))).flat(),
+    tools: { [toolName]: runCode } as Record<NAME, Tool<{ code: string }, unknown>>,
+    close: () => workers.close(),
+  });
+}
+
+/** The tools are collected when the code runs, so that one that is gone by now cannot be called. */
+async function bridgeTo(sources: readonly Source[], options: ToolExecutionOptions<unknown>): Promise<Bridge> {
+  const scope = scopeOf(options);
+  const all = byName(await Promise.all(sources.map((source) => toolsOf(source, scope))));
+  let calls = 0;
+  return {
+    names: [...all.keys()],
+    describe: (query) =>
+      describeTools(
+        all.entries().map(([name, { tool }]) => [name, tool]),
+        query,
+      ),
+    async call(name, input, abortSignal) {
+      const found = all.get(name);
+      if (!found) {
+        const guess = nearest(name, all.keys());
+        const hint = guess ? ` Did you mean "${guess}"?` : '';
+        throw new CapstanError('tool-unavailable', `Code has no tool "${name}".${hint}`);
+      }
+      const nested = { ...options, toolCallId: `${options.toolCallId}-${++calls}`, abortSignal };
+      return callNested(name, found.tool, input, withScope(nested, found.source.scopeFrom({ ...scope, abortSignal })));
+    },
+  };
+}

@@ -1,0 +1,136 @@
+import type { ToolSet } from 'ai';
+import { CapstanError, messageOf } from '../../errors.ts';
+import type { InstructionPart } from '../../instructions/part.ts';
+import { sortedBy } from '../../util/compare.ts';
+import { Lru } from '../../util/lru.ts';
+import type { Scope } from '../capability.ts';
+import { unknownNames } from '../tool-rules.ts';
+import type { McpConfig } from './config.ts';
+import type { Listing } from './listing.ts';
+import { toolNamers } from './names.ts';
+import { DEFAULTS, type Limits, type McpOptions } from './options.ts';
+import { type McpCaller, Server } from './server.ts';
+import { type Offer, toOffer } from './tools.ts';
+
+export interface McpServerStatus {
+  readonly name: string;
+  /** `'needs-user'`: its credentials are per user, and none was given. */
+  readonly state: 'connected' | 'failed' | 'disabled' | 'needs-user';
+  readonly error?: string;
+  /** As the model sees them. */
+  readonly tools: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+/** What all servers together give one step. */
+interface View {
+  readonly tools: ToolSet;
+  readonly parts: readonly InstructionPart[];
+  readonly warnings: readonly string[];
+}
+
+/** Users whose listings are equal share tool objects. This bounds the tools kept for those whose listings differ. */
+const CACHED_TOOLS = 30_000;
+
+/** All the servers of one `mcp()`. */
+export class Fleet {
+  readonly #options: McpOptions;
+  readonly #servers: readonly Server[];
+  readonly #disabled: readonly string[];
+  readonly #broken: readonly [name: string, problem: string][];
+  readonly #nameOf: ReturnType<typeof toolNamers>;
+  readonly #offers = new Lru<Offer>(CACHED_TOOLS);
+  readonly #views = new Lru<View>(CACHED_TOOLS);
+
+  constructor(options: McpOptions, config?: McpConfig) {
+    const declared = { ...config?.servers, ...options.servers };
+    const limits = { ...DEFAULTS };
+    for (const key of Object.keys(limits) as (keyof Limits)[]) limits[key] = options[key] ?? limits[key];
+    this.#options = options;
+    this.#nameOf = toolNamers(declared);
+    this.#servers = sortedBy(Object.entries(declared), ([name]) => name).map(
+      ([name, server]) => new Server(name, server, limits),
+    );
+    this.#disabled = config?.disabled.filter((name) => !Object.hasOwn(declared, name)) ?? [];
+    this.#broken = Object.entries(config?.broken ?? {}).filter(([name]) => !Object.hasOwn(declared, name));
+  }
+
+  server(name: string): Server {
+    const server = this.#servers.find((one) => one.name === name);
+    if (server) return server;
+    const known = this.#servers.map((one) => `"${one.name}"`).join(', ');
+    throw new CapstanError('invalid-option', `There is no usable MCP server "${name}". There are: ${known || 'none'}.`);
+  }
+
+  async view(scope: Scope): Promise<View> {
+    const listings = await Promise.all(this.#servers.map((server) => server.listing(scope)));
+    const key = listings.map((listing) => listing?.digest).join();
+    let view = this.#views.get(key);
+    if (!view) {
+      view = this.#combine(listings);
+      this.#views.set(key, view, Object.keys(view.tools).length + 1);
+    }
+    for (const warning of view.warnings) scope.warn(warning);
+    return view;
+  }
+
+  async status(caller: McpCaller): Promise<McpServerStatus[]> {
+    const none = { tools: [], warnings: [] };
+    const checked = this.#servers.map(async (server): Promise<McpServerStatus> => {
+      const { name } = server;
+      if (server.isPerUser && !caller.user) return { name, state: 'needs-user', ...none };
+      try {
+        const { tools, problems } = this.#offer(server, await server.check(caller));
+        return { name, state: 'connected', tools: [...tools.keys()].sort(), warnings: problems };
+      } catch (error) {
+        return { name, state: 'failed', error: messageOf(error), ...none };
+      }
+    });
+    return sortedBy<McpServerStatus>(
+      [
+        ...(await Promise.all(checked)),
+        ...this.#disabled.map((name) => ({ name, state: 'disabled' as const, ...none })),
+        ...this.#broken.map(([name, error]) => ({ name, state: 'failed' as const, error, ...none })),
+      ],
+      ({ name }) => name,
+    );
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#servers.map((server) => server.close()));
+  }
+
+  #offer(server: Server, listing: Listing): Offer {
+    const key = `${listing.digest}${server.name}`;
+    const offer =
+      this.#offers.get(key) ?? toOffer(server, listing, this.#options, (tool) => this.#nameOf(server.name, tool));
+    this.#offers.set(key, offer, offer.tools.size + 1);
+    return offer;
+  }
+
+  #combine(listings: readonly (Listing | undefined)[]): View {
+    const offers = this.#servers.flatMap((server, index) => {
+      const listing = listings[index];
+      return listing ? [{ server, ...this.#offer(server, listing) }] : [];
+    });
+    const names = offers.flatMap((offer) => offer.names);
+    return {
+      tools: Object.fromEntries(offers.flatMap(({ tools }) => [...tools])),
+      parts: offers
+        .filter(({ instructions }) => instructions)
+        .map(({ server, instructions }) => ({
+          id: server.name,
+          content: `MCP server ${server.name}: ${instructions}`,
+          dynamic: server.isPerUser,
+          untrusted: true,
+          onChange: 'append',
+        })),
+      warnings: [
+        ...this.#broken.map(([name, problem]) => `MCP server "${name}" is skipped. ${problem}`),
+        ...offers.flatMap(({ server, problems }) => problems.map((one) => `MCP server "${server.name}": ${one}`)),
+        // While a server is unlisted, a name may be one of its tools.
+        ...(listings.every(Boolean) ? unknownNames(this.#options, names).map((one) => `mcp(): ${one}`) : []),
+      ],
+    };
+  }
+}

@@ -1,0 +1,54 @@
+import { type JSONSchema7, jsonSchema, type Schema } from 'ai';
+import { isPlainObject } from '../../util/json.ts';
+import type { JsonObject } from './json.ts';
+import { propertyName } from './names.ts';
+import { portableSchema } from './portable-schema.ts';
+import { loadValidator } from './sdk.ts';
+
+export interface ToolInput {
+  /** Shows the portable schema, and validates against the server's own. */
+  readonly schema: Schema<JsonObject>;
+  /** Gives properties that were renamed for the providers their own names back. */
+  toArguments(input: JsonObject): JsonObject;
+}
+
+export function toolInput(original: JsonObject): ToolInput {
+  const portable = portableSchema(original);
+  const { properties = {}, required } = portable;
+  const originalKeys = new Map(Object.keys(properties).map((key) => [propertyName(key), key]));
+  const toArguments = (input: JsonObject) => renameKeys(input, (key) => originalKeys.get(key) ?? key);
+  const shown = {
+    ...portable,
+    properties: renameKeys(properties, propertyName),
+    ...(required && { required: required.map(propertyName) }),
+  };
+
+  async function problemWith(input: JsonObject): Promise<string | undefined> {
+    const { CfWorkerJsonSchemaValidator: Validator } = await loadValidator();
+    // The validator writes on the schema that it is given.
+    const check = (schema: JsonObject) => new Validator().getValidator(structuredClone(schema))(input).errorMessage;
+    try {
+      return check(inStandardDialect(original) ? original : portable);
+    } catch {
+      // The server's schema is broken: a dangling reference, a foreign pattern, an unknown dialect.
+      return check(portable);
+    }
+  }
+
+  const schema = jsonSchema<JsonObject>(shown as JSONSchema7, {
+    async validate(value) {
+      const problem = isPlainObject(value) ? await problemWith(toArguments(value)) : 'Expected an object.';
+      return problem ? { success: false, error: new Error(problem) } : { success: true, value: value as JsonObject };
+    },
+  });
+  return { schema, toArguments };
+}
+
+/** The validator misreads the spellings of OpenAPI and old drafts, and made-up type names. */
+const inStandardDialect = (schema: JsonObject) =>
+  !/"(nullable|required)":true|"exclusiveM..imum":(true|false)|"type":"(?!(array|boolean|integer|null|number|object|string)")/.test(
+    JSON.stringify(schema),
+  );
+
+const renameKeys = (object: JsonObject, rename: (key: string) => string): JsonObject =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [rename(key), value]));

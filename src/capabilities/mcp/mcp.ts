@@ -1,0 +1,86 @@
+import type { ModelMessage } from 'ai';
+import { CapstanError } from '../../errors.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import type { Capability } from '../capability.ts';
+import { defineCapability } from '../define-capability.ts';
+import { loadMcpConfig } from './config-file.ts';
+import { Fleet, type McpServerStatus } from './fleet.ts';
+import { type McpOptions, mcpOptionsSchema, type Strings } from './options.ts';
+import { listResources, type McpResource, readResource } from './resources.ts';
+import { type McpResult, toMessage } from './results.ts';
+import { loadClient } from './sdk.ts';
+import type { McpCaller } from './server.ts';
+
+export interface McpPrompt {
+  readonly name: string;
+  readonly description?: string;
+  readonly arguments?: readonly { name: string; description?: string; required?: boolean }[];
+}
+
+export interface Mcp<CONTEXT = unknown> extends Capability<CONTEXT> {
+  /** Connects to every server and lists it. At start-up, this spares the first request the wait. */
+  status(caller?: McpCaller<CONTEXT>): Promise<McpServerStatus[]>;
+  listResources(server: string, caller?: McpCaller<CONTEXT>): Promise<McpResource[]>;
+  readResource(server: string, uri: string, caller?: McpCaller<CONTEXT>): Promise<McpResult>;
+  listPrompts(server: string, caller?: McpCaller<CONTEXT>): Promise<McpPrompt[]>;
+  /** The messages of a prompt, to append to a conversation. */
+  getPrompt(server: string, name: string, input?: Strings, caller?: McpCaller<CONTEXT>): Promise<ModelMessage[]>;
+  close(): Promise<void>;
+}
+
+/**
+ * The tools, instructions and resources of MCP servers. Nothing connects before the first request.
+ *
+ * @example
+ * const caps = capabilities([
+ *   mcp({
+ *     servers: {
+ *       files: { command: 'npx', args: ['@modelcontextprotocol/server-filesystem', '.'], approval: ['write_file'] },
+ *     },
+ *   }),
+ * ]);
+ */
+export function mcp<CONTEXT = unknown>(options: McpOptions<CONTEXT>): Mcp<CONTEXT> {
+  checkOptions('mcp()', mcpOptionsSchema, options);
+  const { id = 'mcp', defer = 'auto', config } = options;
+  const declared = new Fleet(options as McpOptions);
+  let loading: Promise<Fleet> | undefined;
+  let closed = false;
+
+  async function load(): Promise<Fleet> {
+    // A missing peer is an error, where a server that is down is only a warning.
+    await loadClient();
+    return config ? new Fleet(options as McpOptions, await loadMcpConfig(config, options)) : declared;
+  }
+
+  async function fleet(): Promise<Fleet> {
+    if (closed) throw new CapstanError('closed', `Capability "${id}" was closed. Make a new one with mcp().`);
+    loading ??= load().catch((error) => {
+      loading = undefined;
+      throw error;
+    });
+    return loading;
+  }
+
+  const serverOf = async (name: string) => (await fleet()).server(name);
+
+  return {
+    ...defineCapability<CONTEXT>({ id, defer }),
+    instructions: async (scope) => (await (await fleet()).view(scope)).parts,
+    tools: async (scope) => (await (await fleet()).view(scope)).tools,
+    status: async (caller = {}) => (await fleet()).status(caller),
+    listResources: async (server, caller = {}) => listResources(await serverOf(server), caller),
+    readResource: async (server, uri, caller = {}) => readResource(await serverOf(server), uri, caller),
+    listPrompts: async (server, caller = {}) =>
+      (await serverOf(server)).request(caller, async (client, how) => (await client.listPrompts({}, how)).prompts),
+    getPrompt: async (server, name, input, caller = {}) =>
+      (await serverOf(server)).request(caller, async (client, how) => {
+        const { messages } = await client.getPrompt({ name, arguments: input }, how);
+        return messages.map(toMessage);
+      }),
+    async close() {
+      closed = true;
+      await (await loading?.catch(() => undefined))?.close();
+    },
+  };
+}

@@ -1,0 +1,154 @@
+import { z } from 'zod';
+import type { Variables } from '../../util/expand-variables.ts';
+import type { MaybePromise } from '../capability.ts';
+import { deferSchema, functionSchema, type ToolRules, toolRulesShape } from '../tool-rules.ts';
+
+export type Strings = Readonly<Record<string, string>>;
+
+/** A function gives each user a connection of their own. It runs on connecting and before each call. */
+export type PerUser<VALUE, CONTEXT> = VALUE | ((caller: { user: string; context: CONTEXT }) => MaybePromise<VALUE>);
+
+// These two are structural, so that Capstan's types resolve without the optional peer.
+/** An `AuthProvider` or `OAuthClientProvider` of `@modelcontextprotocol/client`. */
+export type McpAuthProvider = { token(): unknown; onUnauthorized?(context: never): unknown } | { tokens(): unknown };
+/** A connected `Client` of `@modelcontextprotocol/client`. */
+export interface McpClient {
+  getServerCapabilities(): unknown;
+  callTool(...parameters: never[]): unknown;
+}
+
+/** What an `approval` function is told. */
+export interface McpCall {
+  readonly server: string;
+  readonly name: string;
+  readonly input: unknown;
+  /** The server's own claims about the tool. */
+  readonly annotations: {
+    readonly readOnlyHint?: boolean;
+    readonly destructiveHint?: boolean;
+    readonly idempotentHint?: boolean;
+    readonly openWorldHint?: boolean;
+  };
+}
+
+interface ServerBase extends ToolRules<McpCall> {
+  readonly timeoutMs?: number;
+}
+
+export interface StdioServer<CONTEXT = unknown> extends ServerBase {
+  readonly type?: 'stdio';
+  readonly command: string;
+  readonly args?: readonly string[];
+  /** The process gets these and a few safe ones, such as `PATH` and `HOME`. */
+  readonly env?: PerUser<Strings, CONTEXT>;
+  readonly cwd?: string;
+}
+
+export interface RemoteServer<CONTEXT = unknown> extends ServerBase {
+  /** Defaults to `'sse'` for a path that ends in `/sse`. */
+  readonly type?: 'http' | 'sse';
+  readonly url: string;
+  readonly headers?: PerUser<Strings, CONTEXT>;
+  /** A function makes one for each user, each time that user connects. */
+  readonly authProvider?: McpAuthProvider | ((caller: { user: string }) => MaybePromise<McpAuthProvider>);
+}
+
+export interface ClientServer extends ServerBase {
+  /** It stays yours to reconnect and to close. */
+  readonly client: McpClient;
+}
+
+export type McpServer<CONTEXT = unknown> = StdioServer<CONTEXT> | RemoteServer<CONTEXT> | ClientServer;
+
+/** The rules here cover all servers, and match the names that the model sees. */
+export interface McpOptions<CONTEXT = unknown> extends Omit<ToolRules<McpCall>, 'prefix'> {
+  readonly id?: string;
+  /** A server here replaces one of the same name in `config`. */
+  readonly servers?: Readonly<Record<string, McpServer<CONTEXT>>>;
+  /** The path of a JSON file as Claude, Cursor and VS Code write it. */
+  readonly config?: string;
+  /** Values for `${NAME}` in `config`, before the environment's. */
+  readonly variables?: Variables;
+  /** Values for `${input:name}` in `config`. */
+  readonly inputs?: Variables;
+  readonly defer?: boolean | 'auto';
+  /** How long requests wait for a server that has never been listed. Its tools arrive late after that. */
+  readonly startupWaitMs?: number;
+  /** How long connecting or a call may take. Progress notifications extend a call up to ten times this. */
+  readonly timeoutMs?: number;
+  /** The text of a result that the model sees is cut here. */
+  readonly maxResultChars?: number;
+  /** Open per-user connections to each server. */
+  readonly maxUserConnections?: number;
+  /** A per-user connection closes after this long without use. */
+  readonly idleMs?: number;
+}
+
+export const DEFAULTS = {
+  startupWaitMs: 5_000,
+  timeoutMs: 60_000,
+  maxResultChars: 100_000,
+  maxUserConnections: 100,
+  idleMs: 300_000,
+};
+
+export type Limits = typeof DEFAULTS;
+
+const milliseconds = z.int().min(0).max(86_400_000);
+export const stringsSchema = z.record(z.string(), z.string());
+const perUser = z.union([stringsSchema, functionSchema], 'expected an object of strings, or a function of the user');
+const withMethod = (...names: string[]) =>
+  z.custom((value) => names.some((name) => typeof Object(value)[name] === 'function'), `expected ${names[0]}()`);
+const variables = z.record(z.string(), z.string().optional());
+
+const KEYS_BY_KIND = { command: ['args', 'env', 'cwd'], url: ['headers', 'authProvider'], client: [] } as const;
+
+// One object rather than a union, so that an error names the key that is wrong.
+export const mcpServerSchema = z
+  .strictObject({
+    type: z.enum(['stdio', 'http', 'sse']).optional(),
+    command: z.string().min(1).optional(),
+    args: z.array(z.string()).optional(),
+    env: perUser.optional(),
+    cwd: z.string().optional(),
+    url: z.url({ protocol: /^https?$/, error: 'expected a URL that starts with http:// or https://' }).optional(),
+    headers: perUser.optional(),
+    authProvider: z.union([withMethod('token', 'tokens'), functionSchema], 'expected an auth provider').optional(),
+    client: withMethod('getServerCapabilities').optional(),
+    timeoutMs: milliseconds.min(1).optional(),
+    ...toolRulesShape,
+  })
+  .superRefine((server, issues) => {
+    const kinds = (['command', 'url', 'client'] as const).filter((kind) => server[kind] !== undefined);
+    if (kinds.length !== 1) return issues.addIssue('give exactly one of "command", "url" and "client"');
+    const needs = (key: string, kind: string) => {
+      if (kind !== kinds[0]) issues.addIssue({ code: 'custom', path: [key], message: `it goes with "${kind}"` });
+    };
+    if (server.type) needs('type', server.type === 'stdio' ? 'command' : 'url');
+    for (const [kind, keys] of Object.entries(KEYS_BY_KIND)) {
+      for (const key of keys) if (server[key] !== undefined) needs(key, kind);
+    }
+    if (server.url && URL.parse(server.url)?.username) issues.addIssue('move the URL\'s credentials to "headers"');
+  });
+
+export const mcpOptionsSchema = z
+  .strictObject({
+    id: z.string().optional(),
+    servers: z.record(z.string().min(1), mcpServerSchema).optional(),
+    config: z.string().min(1).optional(),
+    variables: variables.optional(),
+    inputs: variables.optional(),
+    include: toolRulesShape.include,
+    exclude: toolRulesShape.exclude,
+    approval: toolRulesShape.approval,
+    defer: deferSchema.optional(),
+    startupWaitMs: milliseconds.optional(),
+    timeoutMs: milliseconds.min(1).optional(),
+    maxResultChars: z.int().min(1).optional(),
+    maxUserConnections: z.int().min(1).optional(),
+    idleMs: milliseconds.min(1).optional(),
+  })
+  .refine((options) => options.servers ?? options.config, 'give "servers", "config" or both');
+
+export const remoteTypeOf = (url: string): 'http' | 'sse' =>
+  /\/sse\/?$/.test(URL.parse(url)?.pathname ?? '') ? 'sse' : 'http';

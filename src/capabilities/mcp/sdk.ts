@@ -1,0 +1,10 @@
+import { importPeer } from '../../util/import-peer.ts';
+
+const load = <MODULE>(entry: () => Promise<MODULE>) => importPeer('mcp()', '@modelcontextprotocol/client', entry);
+
+export const loadClient = () => load(() => import('@modelcontextprotocol/client'));
+
+/** This validator interprets a schema. The default one compiles a server's schema into code. */
+export const loadValidator = () => load(() => import('@modelcontextprotocol/client/validators/cf-worker'));
+
+export const loadStdio = () => load(() => import('@modelcontextprotocol/client/stdio'));

@@ -1,0 +1,95 @@
+import type { Tool as SdkTool } from '@modelcontextprotocol/client';
+import { dynamicTool, type JSONSchema7, jsonSchema, type Tool } from 'ai';
+import { CapstanError, messageOf } from '../../errors.ts';
+import { cutText } from '../../util/cut-text.ts';
+import { isOffered, type ToolRules, unknownNames, withApproval } from '../tool-rules.ts';
+import { scopeOf } from '../tool-scope.ts';
+import { toolInput } from './input.ts';
+import type { JsonObject } from './json.ts';
+import type { ListedTool, Listing } from './listing.ts';
+import type { McpCall } from './options.ts';
+import { portableType } from './portable-schema.ts';
+import { RESOURCE_TOOL, runResourceTool } from './resources.ts';
+import { type McpResult, toModelOutput, toResult } from './results.ts';
+import type { McpCaller, Server } from './server.ts';
+
+/** What one listing gives the agent. Its tools hold no user: each call finds its own connection. */
+export interface Offer {
+  readonly tools: ReadonlyMap<string, Tool>;
+  /** The model's names for all that the server lists, offered or not. */
+  readonly names: readonly string[];
+  readonly instructions: string;
+  readonly problems: readonly string[];
+}
+
+export function toOffer(
+  server: Server,
+  listing: Listing,
+  sharedRules: ToolRules<McpCall>,
+  nameOf: (tool: string) => string,
+): Offer {
+  const addsResourceTool = listing.hasResources && !listing.tools.some(({ name }) => name === RESOURCE_TOOL.name);
+  const listed = addsResourceTool ? [...listing.tools, RESOURCE_TOOL] : listing.tools;
+  const ownNames = listed.map(({ name }) => name);
+  const problems = [...listing.problems, ...unknownNames(server.options, ownNames)];
+  const tools = new Map<string, Tool>();
+  for (const definition of listed) {
+    const name = nameOf(definition.name);
+    if (!isOffered(server.options, definition.name) || !isOffered(sharedRules, name)) continue;
+    try {
+      if (tools.has(name)) throw new Error(`another tool is named "${name}"`);
+      const about = { server: server.name, name: definition.name, annotations: definition.annotations };
+      const tool = withApproval(toTool(server, definition), server.options.approval, about);
+      tools.set(name, withApproval(tool, sharedRules.approval, { ...about, name }));
+    } catch (error) {
+      problems.push(`Tool "${definition.name}" is left out: ${messageOf(error)}.`);
+    }
+  }
+  const isShutOut = listed.length > 0 && tools.size === 0;
+  return { tools, names: ownNames.map(nameOf), instructions: isShutOut ? '' : listing.instructions, problems };
+}
+
+function toTool(server: Server, definition: ListedTool): Tool {
+  const { schema, toArguments } = toolInput(definition.inputSchema);
+  return dynamicTool({
+    description: definition.description,
+    inputSchema: schema,
+    outputSchema: jsonSchema(() => resultSchema(definition)),
+    execute(input, options) {
+      const { user, context } = server.isPerUser ? scopeOf(options) : ({} as McpCaller);
+      const caller = { user, context, abortSignal: options.abortSignal };
+      const args = toArguments(input as JsonObject);
+      if (definition === RESOURCE_TOOL) return runResourceTool(server, args.uri, caller);
+      return callTool(server, definition.name, args, caller);
+    },
+    toModelOutput: ({ output }) => toModelOutput(output as McpResult, server.limits.maxResultChars),
+  });
+}
+
+async function callTool(server: Server, name: string, args: JsonObject, caller: McpCaller): Promise<McpResult> {
+  const { content, structuredContent, isError } = await server.request(caller, async (client, options, listing) => {
+    const live = listing?.tools.find((tool) => tool.name === name);
+    if (!live) throw new CapstanError('tool-unavailable', `MCP server "${server.name}" no longer has "${name}".`);
+    // Given a definition, the client never resends a call. Given no outputSchema, it never fails one that has run.
+    const toolDefinition = { name, inputSchema: live.inputSchema } as SdkTool;
+    return client.callTool({ name, arguments: args }, { ...options, toolDefinition });
+  });
+  const result = toResult(content ?? [], structuredContent);
+  if (!isError) return result;
+  const reason = result.text || JSON.stringify(result.data) || 'The tool failed and gave no reason.';
+  throw new Error(cutText(reason, server.limits.maxResultChars));
+}
+
+/** Never sent to a provider. Code mode types its catalogue with it. */
+function resultSchema({ outputSchema }: ListedTool): JSONSchema7 {
+  const text = { type: 'string' } as const;
+  try {
+    if (outputSchema) {
+      const data = portableType(outputSchema) as JSONSchema7;
+      return { type: 'object', properties: { text, data }, required: ['text', 'data'] };
+    }
+  } catch {
+    // A schema past the limits costs only the type.
+  }
+  return { type: 'object', properties: { text }, required: ['text'] };
+}
