@@ -16,6 +16,11 @@ export { type Mcp, type McpPrompt, mcp } from './capabilities/mcp/mcp.ts';
 export type { McpCall, McpOptions, McpServer } from './capabilities/mcp/options.ts';
 export type { McpResource } from './capabilities/mcp/resources.ts';
 export type { McpResult } from './capabilities/mcp/results.ts';
+export type { MemoryApi } from './capabilities/memory/api.ts';
+export type { ExtractOptions, Extractor } from './capabilities/memory/extract.ts';
+export type { Fact } from './capabilities/memory/facts.ts';
+export { type Memory, memory } from './capabilities/memory/memory.ts';
+export type { MemoryOptions } from './capabilities/memory/options.ts';
 export {
   type ProjectInstructionsOptions,
   projectInstructions,

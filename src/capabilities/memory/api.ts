@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { checkOptions } from '../../util/check-options.ts';
+import { type Fact, type Facts, type NewFact, toFact } from './facts.ts';
+
+interface Owner {
+  /** Required, unless the memory has `scope: 'agent'`. */
+  readonly user?: string;
+}
+
+/** What the application can do with memories, once the capability has been given to `capabilities()`. */
+export interface MemoryApi {
+  /** Oldest first. */
+  list(of?: Owner): Promise<Fact[]>;
+  /** Best first, and 10 by default. */
+  search(of: Owner & { readonly query: string; readonly limit?: number }): Promise<Fact[]>;
+  add(fact: Owner & NewFact): Promise<Fact>;
+  /** Returns the fact under its new id, or `undefined` if there is none with this one. */
+  edit(changes: Owner & Pick<Fact, 'id'> & Partial<Pick<Fact, 'text' | 'pinned'>>): Promise<Fact | undefined>;
+  /** Removes the fact from the store and from every stored session. Returns whether it was there. */
+  delete(fact: Owner & Pick<Fact, 'id'>): Promise<boolean>;
+  /** The facts as a JSON document to hand to their owner. `add` takes each of them back. */
+  export(of?: Owner): Promise<string>;
+}
+
+const owner = z.strictObject({ user: z.string().optional() });
+// A whole fact is accepted wherever part of one is, so that a listed or exported one can be passed back.
+const fact = owner.extend(
+  z.object({ id: z.string(), text: z.string(), pinned: z.boolean(), createdAt: z.number() }).partial().shape,
+);
+const schemas = {
+  list: owner,
+  export: owner,
+  search: owner.extend({ query: z.string(), limit: z.int().positive().optional() }),
+  add: fact.extend({ text: z.string() }),
+  edit: fact.extend({ id: z.string() }),
+  delete: fact.extend({ id: z.string() }),
+};
+
+export function memoryApi(factsOf: (user: string | undefined) => Facts): MemoryApi {
+  function checked(method: keyof MemoryApi, argument: Owner): Facts {
+    checkOptions(`memory.${method}()`, schemas[method], argument);
+    return factsOf(argument.user);
+  }
+
+  return {
+    list: async (of = {}) => (await checked('list', of).entries()).map(toFact),
+    search: async (of) => checked('search', of).search(of.query, of.limit ?? 10),
+    add: async (fact) => checked('add', fact).add(fact),
+    edit: async (changes) => checked('edit', changes).edit(changes.id, changes),
+    delete: async (fact) => checked('delete', fact).delete(fact.id),
+    async export(of = {}) {
+      const facts = (await checked('export', of).entries()).map(toFact);
+      return JSON.stringify({ user: of.user, facts }, null, 2);
+    },
+  };
+}

@@ -1,0 +1,121 @@
+import { CapstanError } from '../../errors.ts';
+import { hash } from '../../util/hash.ts';
+import type { State, StateEntry } from '../state.ts';
+
+export interface Fact {
+  /** Follows from the text, so the same fact is never stored twice and an edit gives a new id. */
+  readonly id: string;
+  readonly text: string;
+  /** Shown to the model however old it is. */
+  readonly pinned: boolean;
+  /** In milliseconds since the epoch. */
+  readonly createdAt: number;
+}
+
+export type NewFact = Pick<Fact, 'text'> & Partial<Pick<Fact, 'pinned' | 'createdAt'>>;
+export type StoredFact = Omit<Fact, 'id'>;
+
+export const MAX_FACT_LENGTH = 2_000;
+/** The model reads an id beside every fact. The rare fact whose short id is taken gets the whole hash. */
+const SHORT_ID_LENGTH = 6;
+const ID = /^[0-9a-z]{6,14}$/;
+
+export const toFact = ({ key, value }: StateEntry<StoredFact>): Fact => ({ id: key, ...value });
+
+/** Spacing and a full stop do not make a new fact. Case does, since it matters in names and code. */
+const essenceOf = (text: string) =>
+  text
+    .normalize()
+    .replace(/\s+/g, ' ')
+    .trim()
+    .replace(/[.。]$/, '');
+
+/** The facts of one user, or of the whole agent: one row each, so that parallel writes lose nothing. */
+export class Facts {
+  readonly #state: State;
+  readonly #purge: (id: string) => Promise<void>;
+  readonly #maxFacts: number;
+
+  constructor(state: State, purge: (id: string) => Promise<void>, maxFacts: number) {
+    this.#state = state;
+    this.#purge = purge;
+    this.#maxFacts = maxFacts;
+  }
+
+  /** Oldest first. The same array comes back for as long as nothing changes. */
+  entries(): Promise<readonly StateEntry<StoredFact>[]> {
+    return this.#state.list<StoredFact>();
+  }
+
+  async search(query: string, limit: number): Promise<Fact[]> {
+    return (await this.#state.search<StoredFact>(query, limit)).map(toFact);
+  }
+
+  /** Adding a known fact makes it the newest. */
+  add(fact: NewFact): Promise<Fact> {
+    return this.#put(fact, false);
+  }
+
+  async edit(id: string, changes: Partial<NewFact>): Promise<Fact | undefined> {
+    const old = await this.#state.get<StoredFact>(id);
+    if (!old) return undefined;
+    const { text = old.text, pinned = old.pinned } = changes;
+    // The new row comes first, so that a crash in between loses nothing.
+    const fact = await this.#put({ text, pinned, createdAt: old.createdAt }, true);
+    if (fact.id !== id) await this.delete(id);
+    return fact;
+  }
+
+  /** Returns whether the fact was there. */
+  async delete(id: string): Promise<boolean> {
+    if (!ID.test(id)) return false;
+    const known = (await this.#state.get(id)) !== undefined;
+    if (known) {
+      // A failure after the row has gone would leave copies that no listing shows, so sessions are purged first.
+      await this.#purge(id);
+      await this.#state.delete(id);
+    }
+    // This catches a request that took the fact up in the meantime, and completes an earlier attempt that failed.
+    await this.#purge(id);
+    return known;
+  }
+
+  async #put(fact: NewFact, replacing: boolean): Promise<Fact> {
+    const text = checkedText(fact.text);
+    const [id, known] = await this.#locate(text);
+    if (!known && !replacing && (await this.entries()).length >= this.#maxFacts) {
+      throw new CapstanError(
+        'limit-exceeded',
+        `Memory is full, at ${this.#maxFacts} facts (maxFacts). Forget one first.`,
+      );
+    }
+    const value = {
+      text: replacing ? text : (known?.text ?? text),
+      pinned: fact.pinned ?? known?.pinned ?? false,
+      createdAt: known?.createdAt ?? fact.createdAt ?? Date.now(),
+    };
+    await this.#state.set(id, value, { text });
+    return { id, ...value };
+  }
+
+  async #locate(text: string): Promise<[id: string, known: StoredFact | undefined]> {
+    const essence = essenceOf(text);
+    const longId = hash(essence);
+    const shortId = longId.slice(-SHORT_ID_LENGTH);
+    const long = await this.#state.get<StoredFact>(longId);
+    const short = await this.#state.get<StoredFact>(shortId);
+    return long || (short && essenceOf(short.text) !== essence) ? [longId, long] : [shortId, short];
+  }
+}
+
+function checkedText(given: string): string {
+  const text = given.trim();
+  if (!text) throw new CapstanError('invalid-option', 'A fact needs some text.');
+  if (text.length > MAX_FACT_LENGTH) {
+    throw new CapstanError(
+      'limit-exceeded',
+      `A fact can have ${MAX_FACT_LENGTH} characters, and this one has ${text.length}. Shorten it or split it.`,
+    );
+  }
+  return text;
+}

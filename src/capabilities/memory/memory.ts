@@ -1,0 +1,115 @@
+import { CapstanError, messageOf } from '../../errors.ts';
+import type { InstructionPart } from '../../instructions/part.ts';
+import { checkOptions } from '../../util/check-options.ts';
+import { hash } from '../../util/hash.ts';
+import type { Capability, Installation, ResponseScope, Scope } from '../capability.ts';
+import { defineCapability } from '../define-capability.ts';
+import { type MemoryApi, memoryApi } from './api.ts';
+import { currentTurn, type Extractor, modelExtractor } from './extract.ts';
+import { Facts } from './facts.ts';
+import { type MemoryOptions, memoryOptionsSchema, toolNamesOf } from './options.ts';
+import { toPart, withinBudget } from './shown.ts';
+import { memoryTools } from './tools.ts';
+
+export type Memory = Capability & MemoryApi;
+
+/**
+ * Facts that last across a user's sessions. The model saves, finds and forgets them with tools, and the application
+ * with the methods of the returned capability. A new fact is appended, so it leaves the cached prefix as it is.
+ *
+ * @example
+ * const facts = memory();
+ * const caps = capabilities([facts], { store: sqliteStore('agent.db') });
+ * await facts.add({ user: 'ann', text: 'Is allergic to peanuts.', pinned: true });
+ * await generateText({ model, prompt: 'Suggest a snack.', ...(await caps.call({ session: 'chat-1', user: 'ann' })) });
+ */
+export function memory(options: MemoryOptions = {}): Memory {
+  checkOptions('memory()', memoryOptionsSchema, options);
+  const { id = 'memory', scope: owner = 'user', budget = 1_500, maxFacts = 20_000, extract } = options;
+  const names = toolNamesOf(options.toolNames);
+  const pinned = Array.from(new Set(options.pinned), (content) => ({
+    id: `pin-${hash(content).slice(-6)}`,
+    content,
+    dynamic: false,
+  }));
+  const more = { id: 'more', content: `Older facts are not shown; ${names.search_memory} finds them.`, dynamic: true };
+  const partsFor = new WeakMap<object, readonly InstructionPart[]>();
+  let installation: Installation | undefined;
+
+  // Checked on use, since an outer capabilities() may still bring a store after the first install.
+  function installed(): Installation {
+    if (!installation) {
+      throw new CapstanError('invalid-option', 'memory() has no store yet. Pass it to capabilities([…]) first.');
+    }
+    if (installation.usesDefaultStore && globalThis.process?.env.NODE_ENV === 'production') {
+      throw new CapstanError(
+        'invalid-option',
+        'In production memory() needs the "store" option of capabilities(), since containers lose the default file. ' +
+          'Use postgresStore(pool), or sqliteStore(path) on a disk that lasts.',
+      );
+    }
+    return installation;
+  }
+
+  function factsOf({ user, state }: Pick<Scope, 'user'> & Partial<Pick<Scope, 'state'>>): Facts {
+    const home = installed();
+    if (owner === 'user' && !user) {
+      throw new CapstanError(
+        'missing-user',
+        `memory() needs a "user", to keep people's facts apart. Pass one, or share them with memory({ scope: 'agent' }).`,
+      );
+    }
+    const of = owner === 'user' ? { user } : {};
+    return new Facts((state ?? home.state(of))[owner], (id) => home.purge({ id, ...of }), maxFacts);
+  }
+
+  async function instructions(scope: Scope): Promise<readonly InstructionPart[]> {
+    const entries = await factsOf(scope).entries();
+    let parts = partsFor.get(entries);
+    if (!parts) {
+      const shown = withinBudget(entries, budget);
+      parts = [
+        ...pinned,
+        ...shown.map(toPart),
+        ...(shown.length < entries.length && names.search_memory ? [more] : []),
+      ];
+      partsFor.set(entries, parts);
+    }
+    return parts;
+  }
+
+  async function extractAfterTurn(extractor: Extractor, scope: ResponseScope): Promise<void> {
+    // Where the model has tended its memory itself, an extractor would repeat it, or bring back what it forgot.
+    const tended = currentTurn(scope.messages)
+      .flatMap(({ role, content }) => (role === 'assistant' && typeof content !== 'string' ? content : []))
+      .some((part) => part.type === 'tool-call' && [names.remember, names.forget].includes(part.toolName));
+    if (scope.toolCalls.length > 0 || tended) return;
+    const facts = factsOf(scope);
+    const known = [
+      ...(options.pinned ?? []),
+      ...withinBudget(await facts.entries(), budget).map(({ value }) => value.text),
+    ];
+    for (const text of await extractor({ ...scope, known })) {
+      await facts.add({ text }).catch((error) => scope.warn(`An extracted fact was not saved. ${messageOf(error)}`));
+    }
+  }
+
+  const extractor =
+    typeof extract === 'function' ? extract : extract && modelExtractor(extract === true ? {} : extract);
+
+  return {
+    ...defineCapability({
+      id,
+      instructions,
+      tools: memoryTools(names, factsOf),
+      onResponse: extractor ? (scope) => extractAfterTurn(extractor, scope) : undefined,
+      install(latest) {
+        installation = latest;
+      },
+    }),
+    ...memoryApi((user) => {
+      if (owner === 'user' || user === undefined) return factsOf({ user });
+      throw new CapstanError('invalid-option', `With scope: 'agent', facts are shared by all users. Leave "user" out.`);
+    }),
+  };
+}

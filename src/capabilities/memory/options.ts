@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { toolNameSchema } from '../../files/definition-schemas.ts';
+import { functionSchema } from '../tool-rules.ts';
+import type { ExtractOptions, Extractor } from './extract.ts';
+import { type MemoryToolNames, TOOL_NAMES } from './tools.ts';
+
+export interface MemoryOptions {
+  /** Default: `'memory'`. Facts are stored under it, so another id is another memory. */
+  readonly id?: string;
+  /** Whose facts they are. With `'agent'`, every user reads and changes the same ones. Default: `'user'`. */
+  readonly scope?: 'user' | 'agent';
+  /** Facts that you wrote and that hold for everyone. They join the prefix that sessions share. */
+  readonly pinned?: readonly string[];
+  /** The tokens of facts that the model is shown. It finds the rest by search. Default: 1,500. */
+  readonly budget?: number;
+  /** The most facts for one user. Past it, saving fails and nothing is dropped. Default: 20,000. */
+  readonly maxFacts?: number;
+  /** Saves facts after each turn. Unless it is your own function, that takes one more request to a model. */
+  readonly extract?: boolean | ExtractOptions | Extractor;
+  readonly toolNames?: MemoryToolNames;
+}
+
+const toolName = z
+  .union([toolNameSchema, z.literal(false)], 'expected a tool name, or false to leave the tool out')
+  .optional();
+
+const extractOptions = z.strictObject({
+  model: z.union([z.string(), z.looseObject({})]).optional(),
+  instructions: z.string().min(1).optional(),
+});
+
+export const memoryOptionsSchema = z.strictObject({
+  id: z.string().optional(),
+  scope: z.enum(['user', 'agent']).optional(),
+  pinned: z.array(z.string().regex(/\S/, 'expected some text')).optional(),
+  budget: z.int().nonnegative().optional(),
+  maxFacts: z.int().positive().optional(),
+  extract: z
+    .union([z.boolean(), functionSchema, extractOptions], 'expected true, { model, instructions } or a function')
+    .optional(),
+  toolNames: z
+    .strictObject({ remember: toolName, forget: toolName, search_memory: toolName })
+    .refine((given) => {
+      const names = Object.values(toolNamesOf(given)).filter(Boolean);
+      return new Set(names).size === names.length;
+    }, 'two tools have the same name')
+    .optional(),
+});
+
+export const toolNamesOf = ({
+  remember = TOOL_NAMES.remember,
+  forget = TOOL_NAMES.forget,
+  search_memory = TOOL_NAMES.search_memory,
+}: MemoryToolNames = {}): Required<MemoryToolNames> => ({ remember, forget, search_memory });
