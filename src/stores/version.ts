@@ -19,6 +19,7 @@ export function parseVersion(version: string | undefined): ShelfHead {
 /** What a reader who holds `since` is told, and the write number after which its rows start. */
 export function resume(head: ShelfHead, since: string | undefined): Omit<ShelfRead, 'rows'> & { after: number } {
   const known = parseVersion(since);
-  const whole = known.generation !== head.generation || known.seq > head.seq;
+  // A shelf that is missing now, as it was then, may have been filled and erased in between.
+  const whole = head === NO_SHELF || known.generation !== head.generation || known.seq > head.seq;
   return { version: `${head.generation}.${head.seq}`, whole, after: whole ? 0 : known.seq };
 }

@@ -120,6 +120,13 @@ const CHECKS: Record<string, (store: Store, shelf: Shelf) => Promise<void>> = {
     }
   },
 
+  async 'a shelf that came and went between two reads is read whole'(store, shelf) {
+    const { version } = await store.read(shelf);
+    await put(store, shelf, 'a');
+    await store.erase(shelf);
+    same((await store.read(shelf, version)).whole, true, '"whole"');
+  },
+
   async 'the last change to a key in one write holds'(store, shelf) {
     await store.write([
       { shelf, key: 'a', value: undefined },
