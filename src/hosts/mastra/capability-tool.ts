@@ -15,9 +15,15 @@ export interface ToolStep {
   messages(): ModelMessage[];
 }
 
+type Action = ToolAction<unknown, unknown>;
+
+/** Options of `createTool()` that AI SDK tools lack, and that `fromMastraTools()` leaves on them. */
+export type MastraExtras = Pick<Action, 'beforeApproval' | 'transform' | 'onOutput'>;
+
 /** The options of `createTool()` that carry an AI SDK tool's behaviour. */
 export interface Behaviour
-  extends Pick<ToolAction<unknown, unknown>, 'requireApproval' | 'beforeApproval' | 'toModelOutput'> {
+  extends MastraExtras,
+    Pick<Action, 'title' | 'requireApproval' | 'toModelOutput' | 'onInputStart' | 'onInputDelta' | 'onInputAvailable'> {
   execute?(input: unknown, context: ToolExecutionContext): Promise<unknown>;
 }
 
@@ -48,21 +54,30 @@ async function lastValue(values: AsyncIterable<unknown>, { writer }: ToolExecuti
 }
 
 /** An AI SDK tool in Mastra's terms. */
-export function behaviourOf(name: string, tool: Tool, step: ToolStep): Behaviour {
+export function behaviourOf(name: string, tool: Tool & MastraExtras, step: ToolStep): Behaviour {
   const { needsApproval, toModelOutput, execute } = tool;
+  const { title, transform, onInputStart, onInputDelta, onInputAvailable, onOutput } = tool as Behaviour;
   const optionsFor = (toolCallId: string) => ({ toolCallId, messages: step.messages(), context: undefined });
   return {
+    title,
+    transform,
+    onInputStart,
+    onInputDelta,
+    onInputAvailable,
+    onOutput,
     // In Mastra a function overrides the call's `requireToolApproval`, so a tool without one must not be given one.
     requireApproval:
       typeof needsApproval === 'function'
-        ? async (input) => {
+        ? async (input, context) => {
             const { value, rejection } = await validate(name, tool, input);
-            return rejection !== undefined || needsApproval(value, optionsFor(step.calls.idOf(name, input)));
+            // Invalid input goes on to `beforeApproval`, which turns it back.
+            if (rejection) return true;
+            return needsApproval(value, { ...context, ...optionsFor(step.calls.idOf(name, input)) });
           }
         : needsApproval,
-    async beforeApproval(input) {
-      const { rejection } = await validate(name, tool, input);
-      return rejection && { proceed: false, output: rejection };
+    async beforeApproval(input, context) {
+      const { value, rejection } = await validate(name, tool, input);
+      return rejection ? { proceed: false, output: rejection } : tool.beforeApproval?.(value, context);
     },
     execute:
       execute &&

@@ -1,2 +1,3 @@
+export { fromMastraTools } from './from-mastra-tools.ts';
 export type { MastraCall, MastraProcessorOptions } from './options.ts';
 export { mastraProcessor } from './processor.ts';

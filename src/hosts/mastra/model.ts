@@ -78,17 +78,15 @@ function streamCapstanError(error: unknown): LanguageModelV4StreamResult {
 export async function sendingThrough(
   original: MastraModel,
   replacement: LanguageModelV4,
-  onRequest: (params: LanguageModelV4CallOptions) => void,
+  prepare: (params: LanguageModelV4CallOptions) => Promise<LanguageModelV4CallOptions>,
 ): Promise<MastraModel> {
   // Mastra's wrapper for version 4 converts the request up, and gives a generated reply the stream that it needs.
   const wrapper = (await resolveModelConfig(replacement as MastraModelConfig)) as unknown as Wrapper;
   return new Proxy(original, {
     get(target, key) {
       if (key === 'doGenerate' || key === 'doStream') {
-        return (params: LanguageModelV4CallOptions) => {
-          onRequest(params);
-          return wrapper[key](params).catch(streamCapstanError);
-        };
+        return async (params: LanguageModelV4CallOptions) =>
+          wrapper[key](await prepare(params)).catch(streamCapstanError);
       }
       const value = Reflect.get(target, key);
       // The methods read private fields, which a proxy does not have.

@@ -1,6 +1,11 @@
 import type { LanguageModelV4Prompt } from '@ai-sdk/provider';
 import type { MastraDBMessage } from '@mastra/core/agent';
-import type { InputProcessor, ProcessInputStepArgs, ProcessInputStepResult } from '@mastra/core/processors';
+import type {
+  InputProcessor,
+  ProcessInputStepArgs,
+  ProcessInputStepResult,
+  ProcessLLMRequestArgs,
+} from '@mastra/core/processors';
 import { RequestContext } from '@mastra/core/request-context';
 import type { ModelMessage } from 'ai';
 import { CapstanError } from '../../errors.ts';
@@ -8,7 +13,7 @@ import { HOST_PORT, type HostPort, type HostRun } from '../../request/host.ts';
 import { checkOptions } from '../../util/check-options.ts';
 import { isPlaceholder, type MastraTools, placeholders } from './hooks.ts';
 import { wrapHostTools } from './host-tools.ts';
-import { identityOf, sendingThrough, toV4Model } from './model.ts';
+import { identityOf, type MastraModel, sendingThrough, toV4Model } from './model.ts';
 import {
   describeCall,
   type MastraCall,
@@ -18,7 +23,7 @@ import {
   resolveOptions,
 } from './options.ts';
 import { resumedTools, slotOf } from './resume.ts';
-import { stepTools } from './step-tools.ts';
+import { stepTools, withOwnSchemas } from './step-tools.ts';
 import { ToolCalls } from './tool-calls.ts';
 
 const SLIDING_ADVICE =
@@ -28,6 +33,8 @@ const SLIDING_ADVICE =
 interface Started {
   readonly run: HostRun;
   readonly call: MastraCall;
+  /** The model of the latest step. */
+  readonly model?: MastraModel;
 }
 
 interface Preparation {
@@ -71,8 +78,19 @@ async function prepareStep({ run, call }: Started, args: ProcessInputStepArgs): 
     tools: { ...wrapHostTools(hostTools, run.wrapHostTool), ...(await stepTools(run, tools, step)) },
     model: await sendingThrough(model, run.wrap(toV4Model(model), await identityOf(model)), (params) => {
       prompt = params.prompt;
+      return withOwnSchemas(run, tools, params);
     }),
   };
+}
+
+/** Another model would answer without the capabilities' instructions. One that only wraps ours keeps its name. */
+function checkNotReplaced(wrapped: MastraModel | undefined, sent: MastraModel): undefined {
+  if (!wrapped || (wrapped.provider === sent.provider && wrapped.modelId === sent.modelId)) return;
+  throw new CapstanError(
+    'invalid-option',
+    `A later processor or prepareStep replaced "${wrapped.modelId}" with "${sent.modelId}", which would bypass the ` +
+      'capabilities. Choose the model in a processor listed before mastraProcessor().',
+  );
 }
 
 /**
@@ -114,9 +132,10 @@ export function mastraProcessor(
     },
     async processInputStep(args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
       const started = calls.get(args.state) ?? (await start(port, options, args));
-      calls.set(args.state, started);
+      calls.set(args.state, { ...started, model: args.model });
       return prepareStep(started, args);
     },
+    processLLMRequest: ({ state, model }: ProcessLLMRequestArgs) => checkNotReplaced(calls.get(state)?.model, model),
   };
   return processor;
 }

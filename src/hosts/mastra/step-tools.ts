@@ -1,9 +1,11 @@
+import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { ProcessInputStepArgs } from '@mastra/core/processors';
 import type { RequestContext } from '@mastra/core/request-context';
 import { createTool } from '@mastra/core/tools';
 import { makeCoreTool } from '@mastra/core/utils';
 import { asSchema, jsonSchema, type Tool, type ToolSet } from 'ai';
 import type { HostRun } from '../../request/host.ts';
+import { definitionOf } from '../../request/tool-schema.ts';
 import { type Behaviour, behaviourOf, type ToolStep } from './capability-tool.ts';
 import { type Execute, type MastraTools, withHooks } from './hooks.ts';
 import type { MastraCall } from './options.ts';
@@ -39,11 +41,11 @@ async function execute(name: string, behaviour: Behaviour, step: Step, input: un
   return withHooks(name, built.execute as Execute, prepared, agent)(input, options);
 }
 
-async function definitionOf(tool: Tool): Promise<object> {
+/** What Mastra shows in traces and to later processors. It writes to the schema, so it gets a copy. */
+async function declarationOf(tool: Tool): Promise<object> {
   if (tool.type === 'provider') return { type: tool.type, id: tool.id, args: tool.args };
-  const { description, strict, providerOptions } = tool;
-  const schema = { ...(await asSchema(tool.inputSchema).jsonSchema) };
-  return { description, strict, providerOptions, inputSchema: jsonSchema(schema) };
+  const { strict, providerOptions } = tool;
+  return { strict, providerOptions, inputSchema: jsonSchema({ ...(await asSchema(tool.inputSchema).jsonSchema) }) };
 }
 
 /** The capabilities' tools in the form to which Mastra prepares its own, so that it leaves them as they are. */
@@ -51,19 +53,31 @@ export async function stepTools(run: HostRun, tools: ToolSet, step: Step): Promi
   const entries: [string, object][] = [];
   for (const [name, tool] of Object.entries(tools)) {
     const behaviour = behaviourOf(name, tool, step);
-    const { requireApproval, beforeApproval, toModelOutput } = behaviour;
-    entries.push([
-      name,
-      {
-        ...(!run.isDeferred(name) && (await definitionOf(tool))),
-        requireApproval: Boolean(requireApproval),
-        needsApprovalFn: typeof requireApproval === 'function' ? requireApproval : undefined,
-        beforeApproval,
-        toModelOutput,
-        execute:
-          behaviour.execute && ((input: unknown, options: object) => execute(name, behaviour, step, input, options)),
-      },
-    ]);
+    const { requireApproval } = behaviour;
+    const { description } = tool as Tool;
+    const prepared = {
+      ...behaviour,
+      description: typeof description === 'function' ? description({ context: undefined }) : description,
+      requireApproval: Boolean(requireApproval),
+      needsApprovalFn: typeof requireApproval === 'function' ? requireApproval : undefined,
+      execute:
+        behaviour.execute && ((input: unknown, options: object) => execute(name, behaviour, step, input, options)),
+    };
+    entries.push([name, run.isDeferred(name) ? prepared : { ...prepared, ...(await declarationOf(tool)) }]);
   }
   return Object.fromEntries(entries);
+}
+
+/** Mastra drops input examples, and retypes a property that takes anything so that it takes no array. */
+export async function withOwnSchemas(
+  run: HostRun,
+  tools: ToolSet,
+  params: LanguageModelV4CallOptions,
+): Promise<LanguageModelV4CallOptions> {
+  const restored = params.tools?.map((given) => {
+    const { name, type } = given;
+    const tool = type === 'function' && Object.hasOwn(tools, name) && !run.isDeferred(name) && tools[name];
+    return tool ? definitionOf(name, tool, given) : given;
+  });
+  return { ...params, tools: restored && (await Promise.all(restored)) };
 }
