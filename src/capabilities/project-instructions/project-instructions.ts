@@ -49,7 +49,7 @@ export function projectInstructions<CONTEXT = unknown>(
       if (liesInside(root, file)) return readText(file).trim();
       throw new Error('it links to a file outside "root". Copy the file, or widen "root".');
     } catch (error) {
-      throw refuse(`cannot use ${file}: ${messageOf(error)}`);
+      throw new Error(`Cannot use ${file}: ${messageOf(error)}`);
     }
   };
 
@@ -58,7 +58,7 @@ export function projectInstructions<CONTEXT = unknown>(
 
   return defineCapability<CONTEXT>({
     id: 'project-instructions',
-    // If this throws, a running session keeps the last text and the failure is reported.
+    // If a file cannot be read, a running session keeps the last text and the failure is reported.
     instructions: async (scope) =>
       foldersDownTo(typeof folder === 'function' ? await folder(scope) : folder).map((at) => {
         const id = fileNames.map((name) => path.posix.join(at, name)).find((id) => fs.existsSync(path.join(root, id)));

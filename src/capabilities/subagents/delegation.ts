@@ -1,0 +1,29 @@
+import type { Usage } from '../../report/report.ts';
+
+/** The output of `delegate`, for the application. The model is given only `answerOf` it. */
+export interface Delegation {
+  readonly agent: string;
+  /** `'running'` marks progress. `'refused'` means that the child never started. */
+  readonly status: 'running' | 'done' | 'step-limit' | 'timeout' | 'needs-approval' | 'refused' | 'failed';
+  /** The latest text that the child wrote. Once it is done, its answer. */
+  readonly text: string;
+  /** Why it did not finish. */
+  readonly reason?: string;
+  readonly steps: number;
+  /** The names of the tools that it called, in order. */
+  readonly toolCalls: readonly string[];
+  /** Includes the children of this child. */
+  readonly usage: Usage;
+}
+
+export type Ending = Pick<Delegation, 'status' | 'reason'>;
+
+export function notStarted(agent: string, ending: Ending): Delegation {
+  return { agent, text: '', steps: 0, toolCalls: [], usage: { input: 0, read: 0, written: 0, output: 0 }, ...ending };
+}
+
+export function answerOf({ status, text, reason = 'It was interrupted.' }: Delegation): string {
+  if (status === 'done') return text || 'The agent finished and said nothing.';
+  if (status === 'refused') return `Not started. ${reason}`;
+  return `The agent did not finish. ${reason}${text && ` Its last words:\n${text}`}`;
+}

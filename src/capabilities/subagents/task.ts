@@ -1,0 +1,145 @@
+import type { AsyncLocalStorage } from 'node:async_hooks';
+import { messageOf } from '../../errors.ts';
+import type { Usage } from '../../report/report.ts';
+import { type Delegation, type Ending, notStarted } from './delegation.ts';
+import type { ChildEvent } from './events.ts';
+
+/** Each progress report repeats the whole text, so they grow apart with it and their total size stays linear. */
+const TEXT_GROWTH = 1.1;
+const MIN_NEW_CHARACTERS = 40;
+
+/** Follows the chain of calls, even through an existing agent that knows nothing of Capstan. */
+let running: AsyncLocalStorage<Task> | undefined;
+
+export interface TaskLimits {
+  readonly maxSteps: number;
+  readonly timeoutMs: number;
+  readonly maxDepth: number;
+}
+
+/** One run of one child: its limits, its progress and what it spent. */
+export class Task {
+  /** Levels that may still start, this one included. The strictest ancestor decides. */
+  readonly levelsLeft: number;
+  readonly #parent = running?.getStore();
+  readonly #limits: TaskLimits;
+  readonly #onUsage: (usage: Usage) => void;
+  readonly #abort = new AbortController();
+  #state: Delegation;
+  #changed = Promise.withResolvers<void>();
+  #text = '';
+  #shown = 0;
+  #finishReason: string | undefined;
+  /** The tool at which the child stopped for approval. */
+  #approval: string | undefined;
+
+  constructor(agent: string, limits: TaskLimits, onUsage: (usage: Usage) => void) {
+    this.levelsLeft = Math.min(limits.maxDepth, this.#parent ? this.#parent.levelsLeft - 1 : limits.maxDepth);
+    this.#limits = limits;
+    this.#onUsage = onUsage;
+    this.#state = notStarted(agent, { status: 'running' });
+  }
+
+  /** Yields progress and then the result, on time even if the child ignores its signal. Throws only on `abortSignal`. */
+  async *run(
+    start: (abortSignal: AbortSignal) => AsyncIterable<ChildEvent | undefined>,
+    abortSignal: AbortSignal,
+  ): AsyncGenerator<Delegation> {
+    abortSignal.throwIfAborted();
+    const { timeoutMs } = this.#limits;
+    const timeOut = () => this.#end({ status: 'timeout', reason: `It ran out of time (${timeoutMs / 1000} s).` });
+    const cancel = () => this.#end({ status: 'failed' });
+    const timer = setTimeout(timeOut, timeoutMs);
+    abortSignal.addEventListener('abort', cancel);
+    try {
+      const hooks = globalThis.process?.getBuiltinModule?.('node:async_hooks');
+      running ??= hooks && new hooks.AsyncLocalStorage();
+      const follow = () => this.#follow(start(this.#abort.signal));
+      void (running ? running.run(this, follow) : follow());
+      while (this.#state.status === 'running') {
+        this.#changed = Promise.withResolvers();
+        yield this.#state;
+        await this.#changed.promise;
+      }
+      abortSignal.throwIfAborted();
+      yield this.#state;
+    } finally {
+      clearTimeout(timer);
+      abortSignal.removeEventListener('abort', cancel);
+      cancel();
+    }
+  }
+
+  async #follow(events: AsyncIterable<ChildEvent | undefined>): Promise<void> {
+    try {
+      for await (const event of events) {
+        if (this.#state.status !== 'running') return;
+        if (event) this.#take(event);
+      }
+      this.#end(this.#outcome());
+    } catch (error) {
+      this.#take({ type: 'error', error });
+    }
+  }
+
+  #take(event: ChildEvent): void {
+    if (event.type === 'step-start') {
+      this.#text = '';
+      this.#shown = 0;
+    } else if (event.type === 'text') {
+      this.#text += event.text;
+      if (this.#text.length >= this.#shown * TEXT_GROWTH + MIN_NEW_CHARACTERS) this.#update({});
+    } else if (event.type === 'tool-call') {
+      this.#update({ toolCalls: [...this.#state.toolCalls, event.toolName] });
+    } else if (event.type === 'step-end') {
+      this.#finishReason = event.finishReason;
+      this.#addUsage(event.usage);
+      this.#update({ steps: this.#state.steps + 1 });
+      if (this.#state.steps >= this.#limits.maxSteps && event.finishReason === 'tool-calls') this.#end(this.#outcome());
+    } else if (event.type === 'error') {
+      this.#end({ status: 'failed', reason: messageOf(event.error) });
+    } else {
+      this.#approval = event.toolName;
+    }
+  }
+
+  #outcome(): Ending {
+    const { steps } = this.#state;
+    if (this.#approval) {
+      return { status: 'needs-approval', reason: `${this.#approval} needs approval, which a subagent cannot ask for.` };
+    }
+    if (this.#finishReason === 'tool-calls') {
+      return { status: 'step-limit', reason: `It was stopped after ${steps} step${steps === 1 ? '' : 's'}.` };
+    }
+    if (this.#finishReason === 'stop' || this.#finishReason === 'other') return { status: 'done' };
+    return { status: 'failed', reason: `Its reply was cut short (${this.#finishReason ?? 'no reply'}).` };
+  }
+
+  #addUsage(usage: Usage): void {
+    const { input, read, written, output } = this.#state.usage;
+    this.#update({
+      usage: {
+        input: input + usage.input,
+        read: read + usage.read,
+        written: written + usage.written,
+        output: output + usage.output,
+      },
+    });
+    this.#onUsage(usage);
+    if (this.#parent) this.#parent.#addUsage(usage);
+  }
+
+  #update(change: Partial<Delegation>): void {
+    if (this.#state.status !== 'running') return;
+    this.#shown = this.#text.length;
+    this.#state = { ...this.#state, text: this.#text || this.#state.text, ...change };
+    this.#changed.resolve();
+  }
+
+  #end(ending: Ending): void {
+    if (this.#state.status !== 'running') return;
+    this.#update(ending);
+    // A child that is done may still be saving its work.
+    if (ending.status !== 'done') this.#abort.abort();
+  }
+}
