@@ -17,11 +17,14 @@ export interface Scope<CONTEXT = unknown> {
   readonly messages: readonly ModelMessage[];
   /** Aborts with the call, and when a hook passes its time limit. */
   readonly abortSignal: AbortSignal;
+  /** The same object in every hook and tool of one call. */
   readonly state: States;
   /** True for a side question, which must leave no trace. */
   readonly transient: boolean;
   /** Tells the application of a problem that does not stop the request. A repeated message is given once. */
   warn(message: string): void;
+  /** As `Installation.purge`, in the agent that is running. */
+  readonly purge: Installation['purge'];
 }
 
 /** What is known once the model has answered: in a tool, in `wrapTool` and in `onResponse`. */
