@@ -26,9 +26,20 @@ const MAX_FACTS_A_TURN = 10;
 const output = Output.object({ schema: z.object({ facts: z.array(z.string()) }) });
 
 /** The last user messages and all that followed them. */
-export function currentTurn(messages: readonly ModelMessage[]): readonly ModelMessage[] {
+function currentTurn(messages: readonly ModelMessage[]): readonly ModelMessage[] {
   const last = messages.findLastIndex(({ role }) => role === 'user');
   return messages.slice(messages.findLastIndex(({ role }, at) => at < last && role !== 'user') + 1);
+}
+
+/** Where the model has tended its memory itself, an extractor would repeat it, or bring back what it forgot. */
+export function needsExtraction(
+  { messages, toolCalls }: ResponseScope,
+  writingTools: readonly (string | false)[],
+): boolean {
+  if (toolCalls.length > 0) return false;
+  return !currentTurn(messages)
+    .flatMap(({ role, content }) => (role === 'assistant' && typeof content !== 'string' ? content : []))
+    .some((part) => part.type === 'tool-call' && writingTools.includes(part.toolName));
 }
 
 /** Reads only what the user wrote, so that a web page or another tool result cannot plant a memory. */

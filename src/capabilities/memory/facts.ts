@@ -14,8 +14,9 @@ export interface Fact {
 
 export type NewFact = Pick<Fact, 'text'> & Partial<Pick<Fact, 'pinned' | 'createdAt'>>;
 export type StoredFact = Omit<Fact, 'id'>;
+export type Entries = readonly StateEntry<StoredFact>[];
 
-export const MAX_FACT_LENGTH = 2_000;
+const MAX_FACT_LENGTH = 2_000;
 /** The model reads an id beside every fact. The rare fact whose short id is taken gets the whole hash. */
 const SHORT_ID_LENGTH = 6;
 const ID = /^[0-9a-z]{6,14}$/;
@@ -43,7 +44,7 @@ export class Facts {
   }
 
   /** Oldest first. The same array comes back for as long as nothing changes. */
-  entries(): Promise<readonly StateEntry<StoredFact>[]> {
+  entries(): Promise<Entries> {
     return this.#state.list<StoredFact>();
   }
 
@@ -78,6 +79,13 @@ export class Facts {
     // This catches a request that took the fact up in the meantime, and completes an earlier attempt that failed.
     await this.#purge(id);
     return known;
+  }
+
+  /** Purges those of these facts that no longer exist. */
+  async purgeDeleted(ids: readonly string[]): Promise<void> {
+    const deleted = new Set(ids);
+    for (const { key } of await this.entries()) deleted.delete(key);
+    for (const id of deleted) await this.#purge(id);
   }
 
   async #put(fact: NewFact, replacing: boolean): Promise<Fact> {

@@ -5,8 +5,8 @@ import { hash } from '../../util/hash.ts';
 import type { Capability, Installation, ResponseScope, Scope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import { type MemoryApi, memoryApi } from './api.ts';
-import { currentTurn, type Extractor, modelExtractor } from './extract.ts';
-import { Facts } from './facts.ts';
+import { modelExtractor, needsExtraction } from './extract.ts';
+import { type Entries, Facts } from './facts.ts';
 import { type MemoryOptions, memoryOptionsSchema, toolNamesOf } from './options.ts';
 import { toPart, withinBudget } from './shown.ts';
 import { memoryTools } from './tools.ts';
@@ -33,7 +33,10 @@ export function memory(options: MemoryOptions = {}): Memory {
     dynamic: false,
   }));
   const more = { id: 'more', content: `Older facts are not shown; ${names.search_memory} finds them.`, dynamic: true };
-  const partsFor = new WeakMap<object, readonly InstructionPart[]>();
+  const extractor =
+    typeof extract === 'function' ? extract : extract && modelExtractor(extract === true ? {} : extract);
+  const partsFor = new WeakMap<Entries, readonly InstructionPart[]>();
+  const entriesOfCall = new WeakMap<Scope['state'], Entries>();
   let installation: Installation | undefined;
 
   // Checked on use, since an outer capabilities() may still bring a store after the first install.
@@ -51,65 +54,61 @@ export function memory(options: MemoryOptions = {}): Memory {
     return installation;
   }
 
-  function factsOf({ user, state }: Pick<Scope, 'user'> & Partial<Pick<Scope, 'state'>>): Facts {
-    const home = installed();
+  function factsOf({ user, state, purge }: Pick<Scope, 'user' | 'state' | 'purge'>): Facts {
+    installed();
     if (owner === 'user' && !user) {
       throw new CapstanError(
         'missing-user',
         `memory() needs a "user", to keep people's facts apart. Pass one, or share them with memory({ scope: 'agent' }).`,
       );
     }
-    const of = owner === 'user' ? { user } : {};
-    return new Facts((state ?? home.state(of))[owner], (id) => home.purge({ id, ...of }), maxFacts);
+    return new Facts(state[owner], (id) => purge(owner === 'user' ? { id, user } : { id }), maxFacts);
+  }
+
+  function factsOutsideCall(user: string | undefined): Facts {
+    if (owner === 'agent' && user !== undefined) {
+      throw new CapstanError('invalid-option', `With scope: 'agent', facts are shared by all users. Leave "user" out.`);
+    }
+    const { state, purge } = installed();
+    return factsOf({ user, state: state({ user }), purge });
   }
 
   async function instructions(scope: Scope): Promise<readonly InstructionPart[]> {
     const entries = await factsOf(scope).entries();
+    entriesOfCall.set(scope.state, entries);
     let parts = partsFor.get(entries);
     if (!parts) {
       const shown = withinBudget(entries, budget);
-      parts = [
-        ...pinned,
-        ...shown.map(toPart),
-        ...(shown.length < entries.length && names.search_memory ? [more] : []),
-      ];
+      const hidesSome = shown.length < entries.length && names.search_memory;
+      parts = [...pinned, ...shown.map(toPart), ...(hidesSome ? [more] : [])];
       partsFor.set(entries, parts);
     }
     return parts;
   }
 
-  async function extractAfterTurn(extractor: Extractor, scope: ResponseScope): Promise<void> {
-    // Where the model has tended its memory itself, an extractor would repeat it, or bring back what it forgot.
-    const tended = currentTurn(scope.messages)
-      .flatMap(({ role, content }) => (role === 'assistant' && typeof content !== 'string' ? content : []))
-      .some((part) => part.type === 'tool-call' && [names.remember, names.forget].includes(part.toolName));
-    if (scope.toolCalls.length > 0 || tended) return;
+  async function onResponse(scope: ResponseScope): Promise<void> {
     const facts = factsOf(scope);
-    const known = [
-      ...(options.pinned ?? []),
-      ...withinBudget(await facts.entries(), budget).map(({ value }) => value.text),
-    ];
-    for (const text of await extractor({ ...scope, known })) {
+    const before = entriesOfCall.get(scope.state) ?? [];
+    const entries = before.length > 0 ? await facts.entries() : before;
+    // A request stores its copy of a fact after reading it, so a deletion in between has found nothing to purge.
+    if (entries !== before) await facts.purgeDeleted(withinBudget(before, budget).map(({ key }) => key));
+    if (!extractor || !needsExtraction(scope, [names.remember, names.forget])) return;
+    const shown = withinBudget(await facts.entries(), budget).map(({ value }) => value.text);
+    for (const text of await extractor({ ...scope, known: [...(options.pinned ?? []), ...shown] })) {
       await facts.add({ text }).catch((error) => scope.warn(`An extracted fact was not saved. ${messageOf(error)}`));
     }
   }
-
-  const extractor =
-    typeof extract === 'function' ? extract : extract && modelExtractor(extract === true ? {} : extract);
 
   return {
     ...defineCapability({
       id,
       instructions,
       tools: memoryTools(names, factsOf),
-      onResponse: extractor ? (scope) => extractAfterTurn(extractor, scope) : undefined,
+      onResponse,
       install(latest) {
         installation = latest;
       },
     }),
-    ...memoryApi((user) => {
-      if (owner === 'user' || user === undefined) return factsOf({ user });
-      throw new CapstanError('invalid-option', `With scope: 'agent', facts are shared by all users. Leave "user" out.`);
-    }),
+    ...memoryApi(factsOutsideCall),
   };
 }
