@@ -74,6 +74,7 @@ export async function startPostgres() {
 
   await start();
   return {
+    binaries,
     start,
     stop,
     pool,
