@@ -29,12 +29,18 @@ export type { InlineSkill, SkillsOptions } from './capabilities/skills/options.t
 export type { SkillInfo } from './capabilities/skills/skill.ts';
 export { type Skills, skills } from './capabilities/skills/skills.ts';
 export type { State, StateEntry, States } from './capabilities/state.ts';
+export type { Delegation } from './capabilities/subagents/delegation.ts';
+export type { Subagent, SubagentsOptions } from './capabilities/subagents/options.ts';
+export { type Subagents, subagents } from './capabilities/subagents/subagents.ts';
 export type { ToolRules } from './capabilities/tool-rules.ts';
 export { scopeOf } from './capabilities/tool-scope.ts';
 export { type ToolsetOptions, toolset } from './capabilities/toolset/toolset.ts';
+export { type Capabilities, capabilities } from './capabilities.ts';
 export { CapstanError, type CapstanErrorCode } from './errors.ts';
 export type { InstructionPart, Instructions } from './instructions/part.ts';
 export type { Cause, Reason, Report, Usage } from './report/report.ts';
+export type { Inspection } from './request/inspect.ts';
+export type { CacheOptions, CapabilitiesOptions } from './request/options.ts';
 export type { Route, RouteOverrides } from './routes/route.ts';
 export { type InMemoryStoreOptions, inMemoryStore } from './stores/in-memory.ts';
 export { sqliteStore } from './stores/sqlite/index.ts';

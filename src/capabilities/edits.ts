@@ -12,11 +12,20 @@ import type { Scope } from './capability.ts';
 export type Urgency = 'when-it-pays' | 'when-free' | 'now';
 
 export type ProposedEdit = { readonly urgency?: Urgency } & (
-  | { readonly type: 'result'; readonly toolCallId: string; readonly text: string }
-  | { readonly type: 'input'; readonly toolCallId: string; readonly input: Readonly<Record<string, JSONValue>> }
+  | (OfCall & { readonly type: 'result'; readonly text: string })
+  | (OfCall & { readonly type: 'input'; readonly input: Readonly<Record<string, JSONValue>> })
+  /** Replaces the text and files of `messages[index]`. */
   | { readonly type: 'message'; readonly index: number; readonly text: string }
   | ProposedSummary
+  /** Applies whatever is waiting, now. */
+  | { readonly type: 'flush' }
 );
+
+interface OfCall {
+  readonly toolCallId: string;
+  /** The message's place in `messages`, for servers that reuse call ids. By default the first with this id. */
+  readonly index?: number;
+}
 
 /** Replaces `messages.slice(0, before)`. The cut moves back as far as needed to keep calls with their results. */
 export interface ProposedSummary {
@@ -41,6 +50,8 @@ export interface EditsScope<CONTEXT = unknown> extends Scope<CONTEXT> {
   readonly history: readonly EditedMessage[];
   /** The summary that stands for the messages before them. */
   readonly summary: string | undefined;
+  /** The `metadata` of one of the capabilities' tools. */
+  toolMetadata(toolName: string): Readonly<Record<string, unknown>> | undefined;
   /** How many of `messages` the model has already been sent. */
   readonly sent: number;
   /** Sizes in the provider's tokens: its last count, plus an estimate of what is new. */

@@ -1,3 +1,5 @@
+import { compareText } from '../util/compare.ts';
+
 /** One piece of instruction text. Give each item of a list its own part, so that one change sends one item. */
 export interface InstructionPart {
   /** Names the part within its capability. Defaults to its position. */
@@ -20,6 +22,21 @@ export interface OwnedPart extends Omit<InstructionPart, 'id'> {
   readonly key: string;
 }
 
+/** Owners that are not capabilities. The brackets keep them apart from any id. */
+export const HOST = '(host)';
+export const CAPSTAN = '(capstan)';
+
 export const partKey = (owner: string, id: string): string => `${owner}/${id}`;
 
 export const ownerOf = (key: string): string => key.slice(0, key.indexOf('/'));
+
+/** The host's text, static parts, dynamic parts; by owner within each; an owner's parts in its own order. */
+export function inPromptOrder(parts: readonly OwnedPart[]): OwnedPart[] {
+  return parts
+    .map((part) => {
+      const owner = ownerOf(part.key);
+      return { part, owner, tier: owner === HOST ? 0 : part.dynamic ? 2 : 1 };
+    })
+    .sort((a, b) => a.tier - b.tier || compareText(a.owner, b.owner))
+    .map(({ part }) => part);
+}

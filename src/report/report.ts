@@ -1,23 +1,6 @@
-/** Why text that had been sent was paid for again, or why a request rewrote it. */
-export type Cause =
-  | 'part-changed'
-  | 'part-erased'
-  | 'tools-changed'
-  | 'history-edited'
-  | 'history-slid'
-  | 'setting-changed'
-  | 'expired'
-  | 'compaction'
-  | 'overflow'
-  | 'fallback'
-  | 'refused'
-  | 'unexplained';
+import type { Reason } from '../ledger/reason.ts';
 
-export interface Reason {
-  readonly cause: Cause;
-  /** `<capability>/<part>`, a tool, `messages[<index>]`, a setting or a model. */
-  readonly owner: string;
-}
+export type { Cause, Reason } from '../ledger/reason.ts';
 
 /** Token counts. `input` includes `read` and `written`. */
 export interface Usage {

@@ -1,6 +1,8 @@
-import type { LanguageModelV4 } from '@ai-sdk/provider';
+import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { ModelMessage, ToolSet } from 'ai';
 import type { ModelIdentity } from '../routes/route.ts';
+import type { Inspection } from './inspect.ts';
+import type { CacheOptions } from './options.ts';
 
 /** The key under which the result of `capabilities()` holds its `HostPort`. */
 export const HOST_PORT = Symbol.for('capstan.host-port');
@@ -17,6 +19,8 @@ export interface RunOptions {
   readonly user?: string;
   readonly context?: unknown;
   readonly transient?: boolean;
+  /** Overrides the agent's cache options for this call. */
+  readonly cache?: CacheOptions;
   /** The host may switch its own tools on and off between steps. */
   readonly hostToolsVary?: boolean;
   /** The host shortens history and recovers from overflow by itself, so edits are not asked for. */
@@ -51,4 +55,6 @@ export interface HostRun {
   ) => Promise<unknown>;
   /** The model with Capstan around it. Tools that are missing from a request count as inactive. */
   wrap(model: LanguageModelV4, identity?: ModelIdentity): LanguageModelV4;
+  /** What the wrapped model would send for this request. */
+  inspect(model: LanguageModelV4, params: LanguageModelV4CallOptions): Promise<Inspection>;
 }

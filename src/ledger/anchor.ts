@@ -1,0 +1,30 @@
+import { Hasher } from '../util/hash.ts';
+import { type Message, partsOf } from './message.ts';
+
+/**
+ * Where a history has got to: a chained hash of roles, text and tool-call ids. It runs on across messages, so it
+ * survives a UI or a database that splits, joins or decorates them.
+ */
+export interface Link {
+  readonly anchor: string;
+  /** The last role that said anything. */
+  readonly role?: Message['role'];
+}
+
+export const START: Link = { anchor: new Hasher().digest() };
+
+export function extendLink(link: Link, message: Message): Link {
+  const hasher = new Hasher(link.anchor);
+  let role = link.role;
+  for (const part of partsOf(message)) {
+    let piece: string | undefined;
+    if (part.type === 'text') piece = part.text.trim() && part.text;
+    else if (part.type === 'tool-call' || part.type === 'tool-result') piece = `\0${part.toolCallId}\0`;
+    else if (part.type === 'file' && message.role === 'user') piece = '\0file\0';
+    if (!piece) continue;
+    if (role !== message.role) hasher.feed(`\0${message.role}\0`);
+    role = message.role;
+    hasher.feed(piece);
+  }
+  return { anchor: hasher.digest(), role };
+}

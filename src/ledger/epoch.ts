@@ -1,0 +1,70 @@
+import { applyChange } from '../instructions/diff.ts';
+import type { OwnedPart } from '../instructions/part.ts';
+import { hash } from '../util/hash.ts';
+import { latestEdits } from './edits.ts';
+import type { Baseline, Draft, Edit, LedgerRecord, Log, NamedTool, OwnedTool, QueuedEdit, Update } from './records.ts';
+
+/** A baseline and the updates since. */
+export interface Epoch {
+  readonly baseline: Baseline;
+  readonly updates: readonly Update[];
+}
+
+/** The model's last word on everything, after an epoch. */
+export interface Told {
+  readonly parts: ReadonlyMap<string, OwnedPart>;
+  readonly tools: ReadonlyMap<string, OwnedTool>;
+  readonly deferred: ReadonlyMap<string, NamedTool>;
+  readonly effort: string | undefined;
+  readonly reminder: string;
+  readonly edits: readonly Edit[];
+  readonly queued: readonly QueuedEdit[];
+}
+
+export const headOf = ({ baseline, updates }: Epoch): LedgerRecord => updates.at(-1) ?? baseline;
+
+export function identify<RECORD extends LedgerRecord>(draft: Draft<RECORD>): RECORD {
+  return { ...draft, id: hash(JSON.stringify(draft)) } as RECORD;
+}
+
+/** Undefined if a record of the chain is missing, as after an erase. */
+export function epochEndingAt(log: Log, id: string | undefined): Epoch | undefined {
+  const updates: Update[] = [];
+  const seen = new Set<string>();
+  for (let next = id; next !== undefined && !seen.has(next); ) {
+    seen.add(next);
+    const record = log.record(next);
+    if (record?.type === 'baseline') return { baseline: record, updates: updates.reverse() };
+    if (record) updates.push(record);
+    next = record?.parent;
+  }
+  return undefined;
+}
+
+export function toldBy({ baseline, updates }: Epoch): Told {
+  const parts = new Map(baseline.parts.map((part) => [part.key, part]));
+  const tools = new Map(baseline.tools.map((tool) => [tool.name, tool]));
+  const deferred = new Map(baseline.deferred.map((tool) => [tool.name, tool]));
+  let { effort } = baseline;
+  let reminder = '';
+  for (const update of updates) {
+    for (const change of update.parts ?? []) applyChange(parts, change);
+    for (const name of update.removedTools ?? []) {
+      tools.delete(name);
+      deferred.delete(name);
+    }
+    for (const tool of update.addedTools ?? []) tools.set(tool.name, tool);
+    for (const tool of update.deferred ?? []) deferred.set(tool.name, tool);
+    effort = update.effort ?? effort;
+    reminder = update.reminder ?? reminder;
+  }
+  const edits = [...baseline.edits, ...updates.flatMap((update) => update.edits ?? [])];
+  const queued = latestEdits(updates.flatMap((update) => update.queued ?? []));
+  return { parts, tools, deferred, effort, reminder, edits, queued };
+}
+
+/** An untrusted part of the epoch whose stored text has been purged. Purged text reads as empty. */
+export function erasedPartOf({ baseline, updates }: Epoch): OwnedPart | undefined {
+  const changed = updates.flatMap((update) => update.parts?.flatMap(({ part }) => part ?? []) ?? []);
+  return [...baseline.parts, ...changed].find((part) => part.content === '');
+}

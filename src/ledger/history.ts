@@ -1,0 +1,146 @@
+import { convertDataContentToBase64String } from 'ai';
+import { Hasher, hash } from '../util/hash.ts';
+import { mapStrings, sameJson } from '../util/json.ts';
+import { extendLink, type Link, START } from './anchor.ts';
+import { arrange, canonicalJson, type KeyOrder } from './key-order.ts';
+import { type Message, type Part, payloadOf, tokensOf, withParts } from './message.ts';
+
+export interface SizedMessage {
+  /** Its place in the host's history. */
+  readonly index: number;
+  readonly message: Message;
+  readonly tokens: number;
+}
+
+/** A message of the host's history: our own copy of it, and the hashes of the history up to its end. */
+export interface Entry extends SizedMessage, Link {
+  /** A chained hash of what the anchor leaves out: inputs, results, files and reasoning. Blind to key order. */
+  readonly digest: string;
+}
+
+/** A point in one exact history. */
+export interface Place {
+  readonly anchor: string;
+  readonly digest: string;
+}
+
+/** Gives the key order that a value had when it was first seen. `seen` is the order that it has now. */
+export type RecallOrder = (valueHash: string, seen: KeyOrder) => KeyOrder;
+
+const ORIGIN = { ...START, digest: START.anchor };
+
+/** The host's history, hashed. A position counts the messages before it. */
+export class History {
+  readonly entries: readonly Entry[];
+  /** Where text is appended: after the last message that is not the assistant's. */
+  readonly tail: number;
+  /** The first message that says something other than it did in the previous request, if that is known. */
+  readonly firstChange: number | undefined;
+  readonly #positions: Map<string, number>;
+
+  /** Comparing with `previous` is many times cheaper than hashing, so only what differs from it is hashed. */
+  constructor(messages: readonly Message[], recallOrder: RecallOrder, previous?: History) {
+    const known = previous?.entries ?? [];
+    const entries: Entry[] = [];
+    let reused = 0;
+    for (const hostMessage of messages) {
+      const index = entries.length;
+      const message = resultsInCallOrder(hostMessage, entries[index - 1]?.message);
+      const old = reused === index ? known[index] : undefined;
+      if (old && sameJson(message, old.message)) {
+        entries.push(old);
+        reused++;
+      } else entries.push(entryOf(message, index, entries[index - 1] ?? ORIGIN, recallOrder));
+    }
+    this.entries = entries;
+    this.tail = entries.findLastIndex(({ message }) => message.role !== 'assistant') + 1;
+    this.firstChange = entries
+      .slice(reused, known.length)
+      .find((entry) => !samePlace(entry, known[entry.index]))?.index;
+
+    // A history that only grew shares the map; `positionOf` checks what it finds there.
+    const grew = previous !== undefined && reused === known.length;
+    this.#positions = grew ? previous.#positions : new Map([[START.anchor, 0]]);
+    for (const { anchor, index } of entries.slice(grew ? reused : 0)) {
+      if (this.positionOf(anchor) === undefined) this.#positions.set(anchor, index + 1);
+    }
+  }
+
+  get length(): number {
+    return this.entries.length;
+  }
+
+  linkAt(position: number): Link & Place {
+    return this.entries[position - 1] ?? ORIGIN;
+  }
+
+  placeAt(position: number): Place {
+    const { anchor, digest } = this.linkAt(position);
+    return { anchor, digest };
+  }
+
+  positionOf(anchor: string): number | undefined {
+    const position = this.#positions.get(anchor);
+    return position !== undefined && this.linkAt(position).anchor === anchor ? position : undefined;
+  }
+
+  /** Like `positionOf`, but inputs, results and files must be unchanged too. */
+  positionOfPlace(place: Place): number | undefined {
+    // Messages that say nothing, such as a lone approval, share the anchor of the one before them.
+    for (let at = this.positionOf(place.anchor); at !== undefined && at <= this.length; at++) {
+      const link = this.linkAt(at);
+      if (link.anchor !== place.anchor) break;
+      if (link.digest === place.digest) return at;
+    }
+    return undefined;
+  }
+
+  roleAt(index: number): Message['role'] | undefined {
+    return this.entries[index]?.message.role;
+  }
+}
+
+export const samePlace = (a: Place, b: Place | undefined): boolean => a.anchor === b?.anchor && a.digest === b.digest;
+
+function entryOf(source: Message, index: number, before: Link & Place, recallOrder: RecallOrder): Entry {
+  const digest = new Hasher(before.digest);
+  const stabilise = <VALUE>(value: VALUE): VALUE => {
+    const { json, order } = typeof value === 'string' ? { json: value, order: [] } : canonicalJson(value);
+    const valueHash = hash(json);
+    digest.feed(valueHash);
+    return arrange(value, order.length > 0 ? recallOrder(valueHash, order) : order);
+  };
+  const feedFile = (data: unknown) => digest.feed(convertDataContentToBase64String(payloadOf(data)));
+
+  const copyPart = (part: Part): Part => {
+    if (part.type === 'tool-call')
+      return { ...mapStrings({ ...part, input: undefined }), input: stabilise(part.input) };
+    if (part.type === 'reasoning') digest.feed(part.text);
+    if (part.type === 'file') feedFile(part.data);
+    if (part.type !== 'tool-result') return mapStrings(part);
+    const { output } = part;
+    if (output.type === 'execution-denied') digest.feed(output.reason ?? '');
+    else if (output.type === 'content') {
+      for (const item of output.value) {
+        if (item.type === 'text') digest.feed(item.text);
+        else if ('data' in item) feedFile(item.data);
+      }
+    } else {
+      const shell = mapStrings({ ...part, output: { ...output, value: undefined } });
+      return { ...shell, output: { ...shell.output, value: stabilise(output.value) } } as Part;
+    }
+    return mapStrings(part);
+  };
+
+  const shell = { ...source, providerOptions: mapStrings(source.providerOptions) };
+  const message = source.role === 'system' ? shell : withParts(shell, source.content.map(copyPart));
+  return { index, message, tokens: tokensOf(message), ...extendLink(before, message), digest: digest.digest() };
+}
+
+/** Results arrive in the order in which tools finish or are approved, but come back from a UI in the calls' order. */
+function resultsInCallOrder(message: Message, previous: Message | undefined): Message {
+  if (message.role !== 'tool' || message.content.length < 2 || previous?.role !== 'assistant') return message;
+  const ranks = new Map(previous.content.map((part, rank) => [part.type === 'tool-call' && part.toolCallId, rank]));
+  const rankOf = (part: Part) => (part.type === 'tool-result' ? ranks.get(part.toolCallId) : undefined) ?? ranks.size;
+  return { ...message, content: message.content.toSorted((a, b) => rankOf(a) - rankOf(b)) };
+}

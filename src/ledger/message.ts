@@ -1,0 +1,72 @@
+import type { LanguageModelV4Message } from '@ai-sdk/provider';
+import { estimateTokens } from '../util/tokens.ts';
+import { canonicalJson } from './key-order.ts';
+
+export type Message = LanguageModelV4Message;
+export type Part = Exclude<Message['content'], string>[number];
+
+export const partsOf = (message: Message): readonly Part[] =>
+  message.role === 'system' ? [{ type: 'text', text: message.content }] : message.content;
+
+/** The message with other parts. The caller keeps them fit for its role. */
+export const withParts = (message: Message, content: readonly Part[]): Message => ({ ...message, content }) as Message;
+
+export const userMessage = (text: string): Message => ({ role: 'user', content: [{ type: 'text', text }] });
+
+export const isReasoning = (part: Part): boolean => part.type === 'reasoning' || part.type === 'reasoning-file';
+
+export const textOf = (message: Message): string =>
+  partsOf(message)
+    .map((part) => (part.type === 'text' ? part.text : ''))
+    .join('');
+
+// What providers charge for a picture of ordinary size. A page of a PDF costs about the same, and takes about 60 KB.
+const TOKENS_PER_PICTURE = 1500;
+const DOCUMENT_BYTES_PER_TOKEN = 40;
+const TOKENS_PER_PART = 3;
+
+export function tokensOf(message: Message): number {
+  let tokens = 0;
+  for (const part of partsOf(message)) tokens += TOKENS_PER_PART + partTokens(part);
+  return tokens;
+}
+
+export function partTokens(part: Part): number {
+  switch (part.type) {
+    case 'text':
+    case 'reasoning':
+      return estimateTokens(part.text);
+    case 'tool-call':
+      return estimateTokens(part.toolName) + valueTokens(part.input);
+    case 'tool-result':
+      if (part.output.type !== 'content') return 'value' in part.output ? valueTokens(part.output.value) : 0;
+      return part.output.value.reduce(
+        (sum, item) => sum + (item.type === 'text' ? partTokens(item) : fileTokens(item)),
+        0,
+      );
+    case 'file':
+    case 'reasoning-file':
+      return fileTokens(part);
+    default:
+      return 0;
+  }
+}
+
+const valueTokens = (value: unknown) => estimateTokens(typeof value === 'string' ? value : canonicalJson(value).json);
+
+function fileTokens(file: { type: string; mediaType?: string; data?: unknown }): number {
+  if (file.mediaType === undefined) return 0;
+  if (file.mediaType.startsWith('image')) return TOKENS_PER_PICTURE;
+  const { length } = payloadOf(file.data);
+  if (file.mediaType.startsWith('text')) return Math.ceil(length / 4);
+  return Math.max(TOKENS_PER_PICTURE, Math.ceil(length / DOCUMENT_BYTES_PER_TOKEN));
+}
+
+/** A file's bytes, text or address, in the tagged form or the bare one that older models take. */
+export function payloadOf(data: unknown): string | Uint8Array {
+  if (typeof data === 'string' || data instanceof Uint8Array) return data;
+  if (data instanceof URL) return data.href;
+  const tagged = data as { data?: unknown; url?: unknown; text?: unknown } | undefined;
+  const inner = tagged?.data ?? tagged?.url ?? tagged?.text;
+  return inner === undefined ? canonicalJson(data).json : payloadOf(inner);
+}

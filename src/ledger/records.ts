@@ -1,0 +1,104 @@
+import type { JSONValue, LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from '@ai-sdk/provider';
+import type { PartChange } from '../instructions/diff.ts';
+import type { OwnedPart } from '../instructions/part.ts';
+import type { Place } from './history.ts';
+import type { Reason } from './reason.ts';
+
+export type ToolDefinition = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
+
+export interface NamedTool {
+  readonly owner: string;
+  readonly name: string;
+}
+
+export interface OwnedTool extends NamedTool {
+  readonly definition: ToolDefinition;
+}
+
+/** Replaces old history in what is sent. `end` is the anchor after the last message that it touches. */
+export type Edit = { readonly owner: string; readonly end: string } & (
+  | { readonly type: 'result'; readonly toolCallId: string; readonly text: string }
+  | { readonly type: 'input'; readonly toolCallId: string; readonly input: Readonly<Record<string, JSONValue>> }
+  | { readonly type: 'message'; readonly text: string }
+  | { readonly type: 'summary'; readonly text: string }
+);
+
+export type QueuedEdit = Edit & { readonly urgency: 'when-it-pays' | 'when-free' };
+
+interface Placed {
+  /** A hash of the rest, so that a retry or a second process that comes to the same record writes the same row. */
+  readonly id: string;
+  readonly parent?: string;
+  readonly at: Place;
+}
+
+/** Freezes the system text and the tool list, and starts an epoch. It hides every record before it. */
+export interface Baseline extends Placed {
+  readonly type: 'baseline';
+  /** The suffix of the wrapper tags. */
+  readonly tag: string;
+  readonly parts: readonly OwnedPart[];
+  /** The capabilities whose instructions were read, even if they were empty. */
+  readonly sources: readonly string[];
+  readonly tools: readonly OwnedTool[];
+  readonly deferred: readonly NamedTool[];
+  /** Tools may come later, so `use_tool` is declared where a route needs it. */
+  readonly flexible: boolean;
+  readonly effort?: string;
+  readonly edits: readonly Edit[];
+  /** Route fields that refusals have corrected, by model. */
+  readonly learned: Readonly<Record<string, Readonly<Record<string, boolean>>>>;
+  readonly reason?: Reason;
+}
+
+/** What changed since the model was last told. It is rendered at its place in every later request. */
+export interface Update extends Placed {
+  readonly type: 'update';
+  readonly parts?: readonly PartChange[];
+  readonly addedTools?: readonly OwnedTool[];
+  /** Declared or deferred tools that are gone. */
+  readonly removedTools?: readonly string[];
+  readonly deferred?: readonly NamedTool[];
+  readonly effort?: string;
+  /** Only where the route keeps reminders in place. Empty withdraws the last one. */
+  readonly reminder?: string;
+  /** Edits to messages that had not been sent. */
+  readonly edits?: readonly Edit[];
+  /** Edits that wait for a rebuild. */
+  readonly queued?: readonly QueuedEdit[];
+}
+
+export type LedgerRecord = Baseline | Update;
+
+export type Draft<RECORD extends LedgerRecord> = Omit<RECORD, 'id'>;
+
+/** Seals the records up to `head` with the reply that they produced, and notes what the provider then held. */
+export interface Answer {
+  readonly head: string;
+  /** The end of the request's history, and the number of messages in it. */
+  readonly at: Place;
+  readonly length: number;
+  /** The anchor after the reply, and the reply's anchor by itself. */
+  readonly reply: string;
+  readonly said: string;
+  readonly model: string;
+  /** Hashes of the settings in the cache key. */
+  readonly settings: Readonly<Record<string, string>>;
+  readonly expiresAt: number;
+  /** Tokens that the cache holds. Absent while the provider has shown no sign of reporting them. */
+  readonly cached?: number;
+  /** The provider's tokens for each estimated one. */
+  readonly scale: number;
+  /** What carrying text that waiting edits would remove has cost in this epoch, in uncached input tokens. */
+  readonly debt: number;
+}
+
+/** One session's records and answers. */
+export interface Log {
+  record(id: string): LedgerRecord | undefined;
+  /** Oldest first. `undefined` gives the records that have no parent. */
+  children(id: string | undefined): readonly LedgerRecord[];
+  answerByReply(anchor: string): Answer | undefined;
+  readonly latestAnswer: Answer | undefined;
+  readonly latestRecord: LedgerRecord | undefined;
+}

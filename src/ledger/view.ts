@@ -1,0 +1,101 @@
+import { extendLink, START } from './anchor.ts';
+import { type Epoch, epochEndingAt, headOf } from './epoch.ts';
+import type { History } from './history.ts';
+import type { Reason } from './reason.ts';
+import type { Answer, LedgerRecord, Log } from './records.ts';
+
+/** An answer whose request and reply lie on a history. */
+export interface Sighting {
+  readonly answer: Answer;
+  /** The positions of the end of its request, and of the end of its reply. */
+  readonly asked: number;
+  readonly answered: number;
+}
+
+/** The part of a ledger that fits one history. */
+export interface View {
+  readonly epoch: Epoch | undefined;
+  readonly last: Sighting | undefined;
+  /** Where the next record goes. */
+  readonly position: number;
+  /** How many messages the model has been sent. */
+  readonly sent: number;
+  /** Set when the host has changed history that had been sent. */
+  readonly disturbance: Reason | undefined;
+}
+
+/**
+ * Follows the deepest answer that lies on this history. Revert, regenerate, abort, edited messages, branches and
+ * concurrent requests all come out of that one rule.
+ */
+export function viewOf(log: Log, history: History): View {
+  let last = lastSighting(log, history);
+  const sealed = epochEndingAt(log, last?.answer.head);
+  if (!sealed) last = undefined;
+  const answered = last?.answered ?? 0;
+  const position = Math.max(history.tail, answered);
+  const lastReply = history.entries.findLastIndex(
+    ({ index, message }) => index < position && message.role === 'assistant',
+  );
+  const epoch = lastReply < 0 ? undefined : withUnsealed(log, history, sealed, answered);
+  const recorded = (epoch && history.positionOfPlace(headOf(epoch).at)) ?? 0;
+  return {
+    epoch,
+    last,
+    position,
+    sent: Math.max(last?.asked ?? 0, recorded < position ? recorded : 0),
+    disturbance: lastReply >= answered ? disturbanceOf(log.latestAnswer, history, last, lastReply) : undefined,
+  };
+}
+
+export function lastSighting(log: Log, history: History, model?: string): Sighting | undefined {
+  if (!log.latestAnswer) return undefined;
+  for (let answered = history.length; answered > 0; answered--) {
+    if (history.roleAt(answered - 1) !== 'assistant') continue;
+    const answer = log.answerByReply(history.linkAt(answered).anchor);
+    if (!answer || (model !== undefined && answer.model !== model)) continue;
+    const asked = history.positionOfPlace(answer.at);
+    if (asked !== undefined) return { answer, asked, answered };
+  }
+  return undefined;
+}
+
+/**
+ * Adds what requests that failed, were aborted or are being regenerated have left. A baseline is kept, since its
+ * summary has been paid for. An update is kept only before a partial reply, which may have been written under it.
+ */
+function withUnsealed(log: Log, history: History, sealed: Epoch | undefined, from: number): Epoch | undefined {
+  let epoch = sealed;
+  let floor = from;
+  const taken = new Set<string>();
+  const fits = (record: LedgerRecord) => {
+    const position = history.positionOfPlace(record.at);
+    if (position === undefined || position < floor || taken.has(record.id)) return false;
+    if (record.type === 'baseline') return true;
+    const isBeforeReply = position < history.tail && history.roleAt(position) === 'assistant';
+    return isBeforeReply && history.linkAt(position + 1).anchor !== record.at.anchor;
+  };
+  for (;;) {
+    const next = log.children(epoch && headOf(epoch).id).findLast(fits);
+    if (!next) return epoch;
+    taken.add(next.id);
+    floor = history.positionOfPlace(next.at) ?? floor;
+    if (next.type === 'baseline') epoch = { baseline: next, updates: [] };
+    else if (epoch) epoch = { ...epoch, updates: [...epoch.updates, next] };
+  }
+}
+
+function disturbanceOf(
+  latest: Answer | undefined,
+  history: History,
+  last: Sighting | undefined,
+  lastReply: number,
+): Reason | undefined {
+  const reply = history.entries[lastReply];
+  if (!latest || !reply || latest === last?.answer) return undefined;
+  const endsAsBefore = extendLink(START, reply.message).anchor === latest.said;
+  const isShorter = lastReply < latest.length;
+  if (isShorter && !endsAsBefore) return undefined;
+  if (isShorter && !last) return { cause: 'history-slid', owner: 'messages[0]' };
+  return { cause: 'history-edited', owner: `messages[${history.firstChange ?? last?.answered ?? 0}]` };
+}

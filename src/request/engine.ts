@@ -1,0 +1,176 @@
+import type { ToolSet } from 'ai';
+import type { Capability, Installation } from '../capabilities/capability.ts';
+import { mergeTools, ownedParts } from '../capabilities/combine.ts';
+import type { State, States } from '../capabilities/state.ts';
+import { CapstanError } from '../errors.ts';
+import { type OwnedPart, partKey } from '../instructions/part.ts';
+import type { Baseline } from '../ledger/records.ts';
+import { REPORTS_SPACE } from '../report/report.ts';
+import { resolveRoute } from '../routes/resolve-route.ts';
+import type { ModelIdentity, Route } from '../routes/route.ts';
+import { ShelfStates, scratchState } from '../stores/shelf-state.ts';
+import { sqliteStore } from '../stores/sqlite/index.ts';
+import type { Shelf, Store } from '../stores/store.ts';
+import { Lru } from '../util/lru.ts';
+import { Journal } from './journal.ts';
+import { LEDGER_SPACE, quotePrefix } from './journal-rows.ts';
+import { KeepAlive } from './keep-alive.ts';
+import { Notices } from './notices.ts';
+import type { CapabilitiesOptions } from './options.ts';
+import type { ToolNames } from './render-tools.ts';
+import { bytesOf, type Session, type Whose } from './session.ts';
+
+// A session that drops out costs one read of its ledger and one pass over its history.
+const REMEMBERED_BYTES = 80_000_000;
+const REMEMBERED_ROUTES = 500;
+const DEFAULT_HOOK_TIMEOUT_MS = 30_000;
+
+/** What all calls of one agent share. */
+export class Engine {
+  readonly agent: string;
+  readonly capabilities: readonly Capability[];
+  readonly options: CapabilitiesOptions;
+  readonly store: Store;
+  readonly notices: Notices;
+  readonly keepAlive = new KeepAlive();
+  readonly toolNames: ToolNames;
+  /** Names that no capability may use, with their owners. */
+  readonly reservedNames: ReadonlyMap<string, string>;
+  readonly hookTimeoutMs: number;
+  readonly staticParts = new Map<Capability, readonly OwnedPart[]>();
+  readonly staticTools: ToolSet;
+  /** Some tools come from functions or are deferred, so the model may have to be told of one later. */
+  readonly toolsVary: boolean;
+  /** What providers have refused in any session of this process. Each new baseline takes it over. */
+  learned: Baseline['learned'] = {};
+
+  readonly #sessions = new Lru<Session>(REMEMBERED_BYTES);
+  readonly #routes = new Lru<Route>(REMEMBERED_ROUTES);
+  readonly #states: ShelfStates;
+
+  constructor(capabilities: readonly Capability[], options: CapabilitiesOptions) {
+    this.agent = options.id ?? 'agent';
+    this.capabilities = capabilities;
+    this.options = options;
+    this.store = options.store ?? sqliteStore();
+    this.#states = new ShelfStates(this.store);
+    this.notices = new Notices(options);
+    this.hookTimeoutMs = options.hookTimeoutMs ?? DEFAULT_HOOK_TIMEOUT_MS;
+    const { search_tools: search = 'search_tools', use_tool: use = 'use_tool' } = options.toolNames ?? {};
+    this.toolNames = { search, use };
+    const defers = capabilities.some(({ defer }) => defer);
+    this.toolsVary = defers || capabilities.some(({ tools }) => typeof tools === 'function');
+    this.reservedNames = new Map(
+      [use, ...(defers ? [search] : [])].map((name) => [name, 'Capstan itself (see the toolNames option)']),
+    );
+
+    for (const capability of capabilities) {
+      const { id, instructions } = capability;
+      if (typeof instructions !== 'function') this.staticParts.set(capability, ownedParts(id, instructions, false));
+    }
+    const fixed = capabilities.map((it) => [it, typeof it.tools === 'function' ? undefined : it.tools] as const);
+    const merged = mergeTools(fixed, this.reservedNames);
+    this.staticTools = Object.fromEntries(Array.from(merged, ([name, { tool }]) => [name, tool]));
+    for (const capability of capabilities) capability.install?.(this.#installationOf(capability.id));
+  }
+
+  shelf({ user = '', session = '' }: Whose, space: string): Shelf {
+    return { agent: this.agent, user, session, space };
+  }
+
+  /** Without a session id, the ledger is in memory and belongs to the caller alone. */
+  session(whose: Whose): Session {
+    if (whose.session === undefined) return { journal: new Journal() };
+    const known = this.#sessions.get(keyOf(whose));
+    if (known) return known;
+    const session = { journal: new Journal({ store: this.store, shelf: this.shelf(whose, LEDGER_SPACE) }) };
+    this.#sessions.set(keyOf(whose), session, bytesOf(session));
+    return session;
+  }
+
+  /** Notes that a session has grown, which may push idle ones out of memory. */
+  weigh(whose: Whose, session: Session): void {
+    if (this.#sessions.get(keyOf(whose)) === session) this.#sessions.set(keyOf(whose), session, bytesOf(session));
+  }
+
+  route(identity: ModelIdentity): Route {
+    const key = JSON.stringify([identity.provider, identity.modelId, identity.bundledProvider]);
+    const route = this.#routes.get(key) ?? resolveRoute(identity, this.options.routes);
+    this.#routes.set(key, route);
+    return route;
+  }
+
+  states(owner: string, { user, session }: Whose, { transient = false } = {}): States {
+    const on = (whose: Whose): State => this.#states.on(this.shelf(whose, `state:${owner}`));
+    const stored = session === undefined ? undefined : on({ user, session });
+    return {
+      session: stored && !transient ? stored : scratchState(stored),
+      agent: on({}),
+      get user() {
+        if (user !== undefined) return on({ user });
+        throw new CapstanError(
+          'missing-user',
+          `Capability "${owner}" keeps state for each user. Pass "user" with the call.`,
+        );
+      },
+    };
+  }
+
+  /** Removes stored text of an untrusted part from one session, from a user's sessions, or from all. */
+  purge(whose: Whose, keyPrefix: string): Promise<void> {
+    this.keepAlive.stop(whose);
+    return this.store.erase({ agent: this.agent, ...defined(whose), space: LEDGER_SPACE }, keyPrefix);
+  }
+
+  purgerOf(owner: string): Installation['purge'] {
+    return ({ id, user }) => this.purge({ user }, quotePrefix(partKey(owner, id)));
+  }
+
+  async fork({ from, to, user = '' }: { from: string; to: string; user?: string }): Promise<void> {
+    const shelves = await this.store.shelves({ agent: this.agent, user, session: from });
+    const copies = shelves
+      .filter(({ space }) => space !== REPORTS_SPACE)
+      .map(async (shelf) =>
+        (await this.store.read(shelf)).rows.map((row) => ({ ...row, shelf: { ...shelf, session: to } })),
+      );
+    await this.store.write((await Promise.all(copies)).flat());
+  }
+
+  async erase({ user = '', session }: Whose): Promise<void> {
+    this.keepAlive.stop({ user, session });
+    await this.store.erase({ agent: this.agent, ...defined({ user, session }) });
+    if (session === undefined) this.#sessions.clear();
+    else this.#sessions.delete(keyOf({ user, session }));
+    this.#states.clear();
+  }
+
+  /** Closes everything even if one part fails. A store that the caller gave is the caller's to close. */
+  async close(): Promise<void> {
+    this.keepAlive.stop({});
+    const closed = await Promise.allSettled(this.capabilities.map(async (capability) => capability.close?.()));
+    this.#sessions.clear();
+    this.#states.clear();
+    if (!this.options.store) await this.store.close();
+    const failure = closed.find((outcome) => outcome.status === 'rejected');
+    if (failure) throw failure.reason;
+  }
+
+  #installationOf(owner: string): Installation {
+    return {
+      agent: this.agent,
+      store: this.store,
+      usesDefaultStore: !this.options.store,
+      state: (whose) => this.states(owner, whose),
+      purge: this.purgerOf(owner),
+      report: (report) => this.notices.report(report),
+      warn: (message) => void this.notices.warn(message),
+    };
+  }
+}
+
+const keyOf = ({ user = '', session = '' }: Whose) => JSON.stringify([user, session]);
+
+const defined = ({ user, session }: Whose): Whose => ({
+  ...(user !== undefined && { user }),
+  ...(session !== undefined && { session }),
+});
