@@ -2,6 +2,7 @@ import type { LanguageModelV4 } from '@ai-sdk/provider';
 import type { FlexibleSchema, ModelMessage, ToolSet } from 'ai';
 import type { Instructions } from '../instructions/part.ts';
 import type { Report, Usage } from '../report/report.ts';
+import type { RouteOverrides } from '../routes/route.ts';
 import type { Store } from '../stores/store.ts';
 import type { EditsScope, ProposedEdit } from './edits.ts';
 import type { States } from './state.ts';
@@ -64,6 +65,8 @@ export interface Installation {
   readonly store: Store;
   /** True when the application named no store, so that the default file is in use. */
   readonly usesDefaultStore: boolean;
+  /** The `routes` given to `capabilities()`, which a nested agent needs too. */
+  readonly routes: RouteOverrides | undefined;
   state(of: { readonly user?: string; readonly session?: string }): States;
   /**
    * Removes the text of one of this capability's untrusted parts from the stored sessions of `user`, or of everyone.

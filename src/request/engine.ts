@@ -25,6 +25,11 @@ const REMEMBERED_BYTES = 80_000_000;
 const REMEMBERED_ROUTES = 500;
 const DEFAULT_HOOK_TIMEOUT_MS = 30_000;
 
+/** A nested agent is handed its parent's store, which may be the default one. */
+const defaultStores = new WeakSet<Store>();
+/** The agent for which each capability was last installed. */
+const installedFor = new WeakMap<Capability, string>();
+
 /** What all calls of one agent share. */
 export class Engine {
   readonly agent: string;
@@ -53,6 +58,7 @@ export class Engine {
     this.capabilities = capabilities;
     this.options = options;
     this.store = options.store ?? sqliteStore();
+    if (!options.store) defaultStores.add(this.store);
     this.#states = new ShelfStates(this.store);
     this.notices = new Notices(options);
     this.hookTimeoutMs = options.hookTimeoutMs ?? DEFAULT_HOOK_TIMEOUT_MS;
@@ -71,7 +77,13 @@ export class Engine {
     const fixed = capabilities.map((it) => [it, typeof it.tools === 'function' ? undefined : it.tools] as const);
     const merged = mergeTools(fixed, this.reservedNames);
     this.staticTools = Object.fromEntries(Array.from(merged, ([name, { tool }]) => [name, tool]));
-    for (const capability of capabilities) capability.install?.(this.#installationOf(capability.id));
+    for (const capability of capabilities) {
+      // One that a parent shares with its subagent stays the parent's, whichever of them comes first.
+      const holder = installedFor.get(capability);
+      if (holder !== undefined && this.agent.startsWith(`${holder}/`)) continue;
+      installedFor.set(capability, this.agent);
+      capability.install?.(this.#installationOf(capability.id));
+    }
   }
 
   shelf({ user = '', session = '' }: Whose, space: string): Shelf {
@@ -159,7 +171,8 @@ export class Engine {
     return {
       agent: this.agent,
       store: this.store,
-      usesDefaultStore: !this.options.store,
+      usesDefaultStore: defaultStores.has(this.store),
+      routes: this.options.routes,
       state: (whose) => this.states(owner, whose),
       purge: this.purgerOf(owner),
       report: (report) => this.notices.report(report),
