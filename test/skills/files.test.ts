@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { renameSync } from 'node:fs';
+import { linkSync, renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { skills } from 'capstan';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -80,6 +80,15 @@ test('finds skills in category folders and behind links, but not inside a skill'
   ]);
 });
 
+test('a path that holds too much is cut short, and costs no other path', async () => {
+  const dir = folder({ 'huge/z/SKILL.md': skill('z'), 'small/a/SKILL.md': skill('a'), empty: '' });
+  for (let i = 0; i < 50_001; i++) linkSync(dir.at('empty'), dir.at(`huge/${i}`));
+  expect(await open(dir.at('huge'), dir.at('small')).list()).toMatchObject({
+    skills: [{ name: 'a' }],
+    problems: [expect.stringContaining('limit of 50000 entries')],
+  });
+});
+
 test('a path may be one skill', async () => {
   const dir = folder({ 'a/SKILL.md': skill('a'), 'b/SKILL.md': skill('b') });
   expect(await open(dir.at('a'), dir.at('b/SKILL.md')).names()).toEqual(['a', 'b']);
@@ -130,6 +139,18 @@ describe.each([3, 150])('among %i skills', (count) => {
       dir.write('in/s0/SKILL.md', skill('s0', `${round}`));
       expect((await found.list()).skills[0].description).toBe(`${round}`);
     }
+  });
+
+  test('fake timers hold nothing up', async () => {
+    const dir = many();
+    const found = open(dir.at('in'));
+    await sleep(30);
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    await found.list();
+    await found.list();
+    dir.remove('in/s0');
+    expect(await found.names()).toHaveLength(count - 1);
   });
 
   test('the process ends without close()', async () => {

@@ -287,6 +287,22 @@ test('progress streams before the answer, and no timer is left', async () => {
   vi.restoreAllMocks();
 });
 
+test("a child knows its parent's routes and default store, and a shared capability stays the parent's", () => {
+  const installed = {};
+  const probe = (id) =>
+    defineCapability({ id, install: (installation) => Object.assign(installed, { [id]: installation }) });
+  const [before, after, own] = ['a', 'z', 'own'].map(probe);
+  const agents = { kid: { description: 'A.', capabilities: [before, after, own] } };
+  const routes = {};
+  capabilities([before, subagents({ agents }), after], { id: 'top', routes });
+  expect(installed).toMatchObject({
+    a: { agent: 'top' },
+    z: { agent: 'top' },
+    own: { agent: 'top/kid', usesDefaultStore: true },
+  });
+  expect(installed.own.routes).toBe(routes);
+});
+
 test("closing closes a child's capabilities, and not the application's store", async () => {
   const [close, store] = [vi.fn(), inMemoryStore()];
   const closeStore = vi.spyOn(store, 'close');

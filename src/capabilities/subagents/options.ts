@@ -63,6 +63,9 @@ export interface SubagentsOptions<CONTEXT = unknown> extends Limits {
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
+export const isExisting = <CONTEXT>(child: Subagent<CONTEXT>): child is ExistingSubagent<CONTEXT> =>
+  'agent' in child && child.agent !== undefined;
+
 export const descriptionOf = (agent: ExistingAgent): string =>
   'getDescription' in agent ? agent.getDescription() : '';
 

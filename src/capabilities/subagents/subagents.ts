@@ -14,6 +14,7 @@ import {
   checkSubagentsOptions,
   type DefinedSubagent,
   descriptionOf,
+  isExisting,
   type Subagent,
   type SubagentsOptions,
 } from './options.ts';
@@ -42,7 +43,7 @@ export interface Subagents<CONTEXT = unknown> extends Capability<CONTEXT> {
 export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>): Subagents<CONTEXT> {
   checkSubagentsOptions(options);
   const given = Object.entries(options.agents ?? {}).map(([name, child]) => {
-    const description = child.description ?? ('agent' in child ? descriptionOf(child.agent) : '');
+    const description = child.description ?? (isExisting(child) ? descriptionOf(child.agent) : '');
     return { ...child, name, description } as Child;
   });
   const files = new DefinitionFiles<Child>({
@@ -61,14 +62,17 @@ export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>)
 
   let installation: Installation;
   const engines = new Map<string, { child: Child; caps: Capabilities }>();
+  // An edited file gets a new engine, while a task may still be running on the old one.
+  const toClose: Capabilities[] = [];
   function engineOf(child: DefinedSubagent & Definition) {
     const id = `${installation.agent}/${nameKey(child.name)}`;
     let engine = engines.get(id);
     if (engine?.child !== child) {
-      const { store, report: onReport, warn: onWarning } = installation;
+      const { store, routes, report: onReport, warn: onWarning } = installation;
       const list = [...(child.capabilities ?? []), lastStepReminder(limitsOf(child).maxSteps)];
-      engine = { child, caps: capabilities(list, { id, store, onReport, onWarning }) };
+      engine = { child, caps: capabilities(list, { id, store, routes, onReport, onWarning }) };
       engines.set(id, engine);
+      toClose.push(engine.caps);
     }
     return engine.caps;
   }
@@ -102,7 +106,7 @@ export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>)
       yield* task.run(async function* (abortSignal) {
         const settings = typeof child.settings === 'function' ? await child.settings(scope) : child.settings;
         const call = { task: prompt, scope, settings, maxSteps: limits.maxSteps, abortSignal };
-        if ('agent' in child) yield* startExisting(child.agent, call);
+        if (isExisting(child)) yield* startExisting(child.agent, call);
         else yield* child.mode === 'fork' ? startFork(child, call) : startFresh(child, engineOf(child), call);
       }, signal);
     } finally {
@@ -142,12 +146,13 @@ export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>)
       install: (latest) => {
         installation = latest;
         engines.clear();
+        toClose.length = 0;
         // Now, so that a clash among a child's capabilities fails at construction.
-        for (const child of given) if (!('agent' in child) && child.mode !== 'fork') engineOf(child);
+        for (const child of given) if (!isExisting(child) && child.mode !== 'fork') engineOf(child);
       },
       close: async () => {
         files.close();
-        await Promise.all([...engines.values()].map(({ caps }) => caps.close()));
+        await Promise.all(toClose.map((caps) => caps.close()));
       },
     }),
     list: async () => {
