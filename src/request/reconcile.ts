@@ -8,7 +8,7 @@ import type { Baseline, Edit, LedgerRecord, NamedTool, OwnedTool, QueuedEdit, Up
 import type { View } from '../ledger/view.ts';
 import type { Route } from '../routes/route.ts';
 import { sameJson } from '../util/json.ts';
-import { reminderCarrier } from './carriers.ts';
+import { reminderCarrier, toolCarrier } from './carriers.ts';
 
 /** What the model should know now. */
 export interface Current {
@@ -100,7 +100,7 @@ function reasonToRebuild(situation: Situation, epoch: Epoch, told: Told, changes
   const part = changes.find(({ needs }) => needs === 'rebuild' || (needs === 'policy' && !route.systemUpdates));
   if (part) return { cause: 'part-changed', owner: part.key };
 
-  const tool = toolThatNeedsRebuild(situation, epoch.baseline, told);
+  const tool = toolThatNeedsRebuild(situation, epoch, told);
   if (tool) return { cause: 'tools-changed', owner: `${tool.owner}/${tool.name}` };
 
   // No message can bring back the model's default effort, and one that was sent would overrule the request's setting.
@@ -109,13 +109,14 @@ function reasonToRebuild(situation: Situation, epoch: Epoch, told: Told, changes
   return route.effort && (lostEffort || gainedEffort) ? { cause: 'setting-changed', owner: 'effort' } : undefined;
 }
 
-function toolThatNeedsRebuild({ current, route }: Situation, baseline: Baseline, told: Told): NamedTool | undefined {
+function toolThatNeedsRebuild({ current, route }: Situation, epoch: Epoch, told: Told): NamedTool | undefined {
+  const { baseline } = epoch;
   const isDeclared = (tool: OwnedTool) => baseline.tools.some((declared) => sameTool(declared, tool));
   const forced = current.tools.find(({ name }) => name === current.forcedTool);
   if (forced && !isDeclared(forced)) return forced;
 
   const { added, removed } = toolChanges(current, told);
-  const canAdd = baseline.flexible || route.toolChanges !== false;
+  const canAdd = baseline.flexible || toolCarrier(route, epoch, added) !== false;
   // The provider runs or defines these itself, so no announcement can add one or keep it from running.
   const isProviders = (tool: OwnedTool | undefined) => tool?.definition.type === 'provider';
   return (

@@ -4,6 +4,7 @@ import type { Epoch } from '../ledger/epoch.ts';
 import type { NamedTool, OwnedTool, ToolDefinition, Update } from '../ledger/records.ts';
 import type { Route } from '../routes/route.ts';
 import { sortedBy } from '../util/compare.ts';
+import { toolCarrier } from './carriers.ts';
 import { sameTool } from './reconcile.ts';
 import { useToolDefinition } from './use-tool.ts';
 
@@ -31,17 +32,21 @@ export class WireTools {
   readonly direct: Set<string> | undefined;
 
   readonly #route: Route;
+  readonly #carrier: Route['toolChanges'];
   readonly #names: ToolNames;
   /** The definitions that the provider itself holds, and those of them that are gone all the same. */
   readonly #held: Map<string, OwnedTool>;
   readonly #gone = new Set<string>();
 
-  constructor({ baseline, updates }: Epoch, route: Route, names: ToolNames) {
+  constructor(epoch: Epoch, route: Route, names: ToolNames) {
+    const { baseline, updates } = epoch;
+    const carrier = toolCarrier(route, epoch);
+    this.#carrier = carrier;
     this.#route = route;
     this.#names = names;
-    const hasUseTool = baseline.flexible && !route.toolChanges;
+    const hasUseTool = baseline.flexible && (!carrier || carrier.definesOnce);
     // A fallback route may have no way to add what another added natively. It alone declares those tools up front.
-    const late = hasUseTool || route.toolChanges ? [] : updates.flatMap((update) => update.addedTools ?? []);
+    const late = hasUseTool || carrier ? [] : updates.flatMap((update) => update.addedTools ?? []);
     const useTool = hasUseTool ? [{ owner: CAPSTAN, name: names.use, definition: useToolDefinition(names.use) }] : [];
     this.#held = new Map([...baseline.tools, ...late, ...useTool].map((tool) => [tool.name, tool]));
     this.declared = sortedBy(this.#held.values(), ({ name }) => name);
@@ -65,7 +70,7 @@ export class WireTools {
   }
 
   apply({ addedTools = [], removedTools = [], deferred = [] }: Update): ToolNews {
-    const carrier = this.#route.toolChanges;
+    const carrier = this.#carrier;
     const notes: string[] = [];
     const native: SharedV4ProviderOptions[] = [];
     const note = (lead: string, names: readonly string[]) =>
@@ -92,16 +97,22 @@ export class WireTools {
       this.direct?.add(name);
     }
 
-    const definitions = defined.map((tool) => this.definitionOf(tool) as LanguageModelV4FunctionTool);
-    if (carrier && defined.length > 0) native.push(carrier.add(definitions));
-    for (const tool of defined) {
-      this.direct?.delete(tool.name);
-      if (carrier) {
-        this.#held.set(tool.name, tool);
-        this.#gone.delete(tool.name);
-      } else if (this.#held.has(tool.name)) this.#gone.add(tool.name);
+    const { added = [], indirect = [] } = Object.groupBy(defined, ({ name }) =>
+      carrier && !(carrier.definesOnce && this.#held.has(name)) ? 'added' : 'indirect',
+    );
+    const definitionsOf = (tools: OwnedTool[]) =>
+      tools.map((tool) => this.definitionOf(tool) as LanguageModelV4FunctionTool);
+    if (carrier && added.length > 0) native.push(carrier.add(definitionsOf(added)));
+    for (const tool of added) {
+      this.direct?.add(tool.name);
+      this.#held.set(tool.name, tool);
+      this.#gone.delete(tool.name);
     }
-    const announced = carrier ? [] : definitions;
+    for (const { name } of indirect) {
+      this.direct?.delete(name);
+      if (this.#held.has(name)) this.#gone.add(name);
+    }
+    const announced = definitionsOf(indirect);
     note(
       `Tools to call through ${this.#names.use}, as defined above`,
       announced.map(({ name }) => name),
@@ -110,7 +121,7 @@ export class WireTools {
     const quoted = announced.map(({ name, description, inputSchema }) =>
       JSON.stringify({ name, description, inputSchema }),
     );
-    return { notes, quoted, native, defined: carrier ? defined : [] };
+    return { notes, quoted, native, defined: added };
   }
 }
 
