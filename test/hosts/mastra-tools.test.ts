@@ -90,13 +90,12 @@ describe.each(METHODS)('%s', (method) => {
         afterToolCall: vi.fn(),
       };
       const caps = testCaps([shop({ refund: tool({ inputSchema: order, execute, toModelOutput }) })]);
-      endpoint.reply(...[1, 2, 3].map((order) => use('refund', { order })), 'Done.');
+      endpoint.reply({ calls: [1, 2, 3].flatMap((order) => use('refund', { order }).calls) }, 'Done.');
       await ask(createAgent({ model, caps, hooks }), method, 'Refund them.');
       expect(resultsSent(endpoint)).toEqual(['No refund.', 'R1', 'The bank is closed.']);
-      expect(hooks.afterToolCall.mock.calls.map(([{ output, error }]) => output ?? error.message)).toEqual([
-        { receipt: { id: 'R1' } },
-        'The bank is closed.',
-      ]);
+      expect(
+        hooks.afterToolCall.mock.calls.map(([{ output, error }]) => output?.receipt.id ?? error.message).sort(),
+      ).toEqual(['R1', 'The bank is closed.']);
     });
 
     test("is seen by a call's own hooks", async () => {
@@ -232,6 +231,17 @@ test('the earlier values of a generator stream as progress', async () => {
   const { chunks } = await ask(createAgent({ model, caps: testCaps([SOURCES.static({ build })]) }), 'stream', 'Go.');
   expect(chunks.find(({ type }) => type === 'tool-output').payload.output).toBe('Compiling');
   expect(resultsSent(endpoint)).toEqual(['Built']);
+});
+
+test('a hook may answer for an approved call whose tool could not map that answer', async () => {
+  const { endpoint, model } = stableClaude();
+  const toModelOutput = ({ output }) => ({ type: 'text', value: output.receipt.id });
+  const refund = tool({ inputSchema: order, needsApproval: true, execute: vi.fn(), toModelOutput });
+  const hooks = { beforeToolCall: () => ({ proceed: false, output: 'Frozen.' }) };
+  const agent = createAgent({ model, caps: testCaps([SOURCES.static({ refund })]), hooks });
+  endpoint.reply(call('refund', { order: 7 }), 'Sorry.');
+  await approve(agent, 'generate', await ask(agent, 'generate', 'Refund it.', { memory: ADA }));
+  expect(resultsSent(endpoint)).toEqual(['Frozen.']);
 });
 
 test('a tool that is gone by the time it is approved does not run', async () => {

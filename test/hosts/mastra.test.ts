@@ -256,6 +256,7 @@ describe.each(METHODS)('%s', (method) => {
     );
     for (const text of ['Remember me.', 'Who am I?', 'Thanks.']) await ask(agent, method, text, { memory: ADA });
     expect(endpoint.requests[3].text).toContain('Name: Lovelace');
+    expect(endpoint.requests[2].text.includes('Save it.')).toBe(useStateSignals);
     expect(endpoint.requests[2].usage.read).toBeGreaterThan(900);
   });
 
@@ -355,6 +356,27 @@ test('a processor may choose the model before this one or wrap it after, but not
   const replaced = createAgent({ model: first.model, inputProcessors: [ours, choosing] });
   await expect(replaced.generate('Hi')).rejects.toThrow(/listed before mastraProcessor/);
   expect(second.endpoint.requests).toHaveLength(1);
+});
+
+test('a history that is passed in again reads the same, although Mastra stamps it with the time', async () => {
+  const seen = [];
+  const reader = defineCapability({ id: 'reader', reminders: ({ messages }) => void seen.push(messages) });
+  const agent = createAgent({ model: claude(OPUS, noted).model, caps: testCaps([reader]) });
+  const now = vi.spyOn(Date, 'now');
+  onTestFinished(() => now.mockRestore());
+  for (const time of [1000, 2000]) {
+    now.mockReturnValue(time);
+    await agent.generate([{ role: 'user', content: 'Hi' }], { memory: ADA });
+  }
+  expect(seen[1]).toEqual(seen[0]);
+});
+
+test('structured output works with capabilities', async () => {
+  const { endpoint, model } = claude();
+  endpoint.reply('{"mode":"plan"}');
+  const agent = createAgent({ model, caps: testCaps([modes()[1]]) });
+  const { object } = await agent.generate('Mode?', { structuredOutput: { schema: z.object({ mode: z.string() }) } });
+  expect(object).toEqual({ mode: 'plan' });
 });
 
 test('bad arguments fail at construction', () => {

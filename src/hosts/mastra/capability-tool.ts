@@ -87,7 +87,7 @@ export function behaviourOf(name: string, tool: Tool & MastraExtras, step: ToolS
         const toolCallId = context.agent?.toolCallId ?? '';
         const result = await execute(value, { ...context, ...optionsFor(toolCallId) });
         const output = isAsyncIterable(result) ? await lastValue(result, context) : result;
-        if (toModelOutput) step.calls.finish({ toolName: name, toolCallId, input: value }, output);
+        step.calls.finish({ toolName: name, toolCallId, input: value }, output);
         return output;
       }),
     // Mastra stores this with the result, so later turns send the same bytes without the tool.
@@ -95,10 +95,16 @@ export function behaviourOf(name: string, tool: Tool & MastraExtras, step: ToolS
       toModelOutput &&
       (async (output) => {
         // What a hook or validation gave in the tool's place has a shape that the tool does not know.
-        const source = !isValidationError(output) && step.calls.takeSourceOf(name, output);
+        const source = !isValidationError(output) && step.calls.sourceOf(name, output);
         if (!source) return undefined;
-        const mapped = await toModelOutput({ toolCallId: source.toolCallId, input: source.input, output });
-        return toMastraOutput(mapped as LanguageModelV4ToolResultOutput);
+        try {
+          const mapped = await toModelOutput({ toolCallId: source.toolCallId, input: source.input, output });
+          return toMastraOutput(mapped as LanguageModelV4ToolResultOutput);
+        } catch (error) {
+          // For a resumed call, only this shows that a hook answered.
+          if ('output' in source) throw error;
+          return undefined;
+        }
       }),
   };
 }

@@ -4,6 +4,7 @@ import type {
   LanguageModelV4CallOptions,
   LanguageModelV4FinishReason,
   LanguageModelV4Message,
+  LanguageModelV4Prompt,
   LanguageModelV4ToolResultOutput,
   LanguageModelV4Usage,
   SharedV4ProviderMetadata,
@@ -47,6 +48,22 @@ export function toOlderParams(params: LanguageModelV4CallOptions): unknown {
     ),
     tools: params.tools?.map((tool) => (tool.type === 'provider' ? { ...tool, type: 'provider-defined' } : tool)),
   };
+}
+
+function withoutTime(part: Part): Part {
+  const { providerOptions } = part;
+  if (providerOptions?.mastra?.createdAt === undefined) return part;
+  return {
+    ...part,
+    providerOptions: { ...providerOptions, mastra: { ...providerOptions.mastra, createdAt: undefined } },
+  };
+}
+
+/** Mastra stamps the parts that it is given anew in each call, which would have the whole history hashed again. */
+export function withoutTimes(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
+  return prompt.map((message) =>
+    message.role === 'system' ? message : { ...message, content: message.content.map(withoutTime) },
+  ) as LanguageModelV4Prompt;
 }
 
 /** A generated file's data as version 4 tags it. Any other part is returned as it is. */

@@ -11,6 +11,7 @@ import type { ModelMessage } from 'ai';
 import { CapstanError } from '../../errors.ts';
 import { HOST_PORT, type HostPort, type HostRun } from '../../request/host.ts';
 import { checkOptions } from '../../util/check-options.ts';
+import { withoutTimes } from './dialect.ts';
 import { isPlaceholder, type MastraTools, placeholders } from './hooks.ts';
 import { wrapHostTools } from './host-tools.ts';
 import { identityOf, type MastraModel, sendingThrough, toV4Model } from './model.ts';
@@ -27,8 +28,8 @@ import { stepTools, withOwnSchemas } from './step-tools.ts';
 import { ToolCalls } from './tool-calls.ts';
 
 const SLIDING_ADVICE =
-  "Mastra's Memory keeps only `lastMessages` messages, 10 by default. " +
-  'Replace it with `messageHistory: { maxTokens }`, which trims seldom and in large steps.';
+  "Mastra's Memory does so beyond `lastMessages`, 10 by default. " +
+  'Use a generous `messageHistory: { maxTokens }` instead, which trims seldom and in large steps.';
 
 interface Started {
   readonly run: HostRun;
@@ -78,7 +79,7 @@ async function prepareStep({ run, call }: Started, args: ProcessInputStepArgs): 
     tools: { ...wrapHostTools(hostTools, run.wrapHostTool), ...(await stepTools(run, tools, step)) },
     model: await sendingThrough(model, run.wrap(toV4Model(model), await identityOf(model)), (params) => {
       prompt = params.prompt;
-      return withOwnSchemas(run, tools, params);
+      return withOwnSchemas(run, tools, { ...params, prompt: withoutTimes(prompt) });
     }),
   };
 }

@@ -61,7 +61,12 @@ export async function stepTools(run: HostRun, tools: ToolSet, step: Step): Promi
       requireApproval: Boolean(requireApproval),
       needsApprovalFn: typeof requireApproval === 'function' ? requireApproval : undefined,
       execute:
-        behaviour.execute && ((input: unknown, options: object) => execute(name, behaviour, step, input, options)),
+        behaviour.execute &&
+        (async (input: unknown, options: { toolCallId: string }) => {
+          const output = await execute(name, behaviour, step, input, options);
+          step.calls.answer(options.toolCallId, output);
+          return output;
+        }),
     };
     entries.push([name, run.isDeferred(name) ? prepared : { ...prepared, ...(await declarationOf(tool)) }]);
   }

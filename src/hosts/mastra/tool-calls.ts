@@ -7,6 +7,9 @@ export interface ToolCall {
   readonly input: unknown;
 }
 
+/** Without `output`, the call has not run in this process. */
+type Source = ToolCall & { readonly output?: unknown };
+
 /** The calls of the last reply that have no result yet. */
 export function openCalls(messages: readonly MastraDBMessage[]): ToolCall[] {
   const parts = messages.findLast(({ role }) => role === 'assistant')?.content.parts ?? [];
@@ -20,8 +23,9 @@ export function openCalls(messages: readonly MastraDBMessage[]): ToolCall[] {
 /** Mastra tells an approval rule only the input, and `toModelOutput` only the output. This finds their call. */
 export class ToolCalls {
   readonly #messages: () => readonly MastraDBMessage[];
-  /** The calls whose output is still to be mapped. */
-  readonly #sources = new Map<string, ToolCall & { output?: unknown }>();
+  readonly #sources = new Map<string, Source>();
+  readonly #mapped: Source[] = [];
+  readonly #hookAnswers = new Set<unknown>();
 
   /** Any of the `suspended` calls may have run before the suspension, and Mastra maps their outputs only now. */
   constructor(messages: () => readonly MastraDBMessage[], suspended: readonly ToolCall[] = []) {
@@ -38,14 +42,29 @@ export class ToolCalls {
     this.#sources.set(call.toolCallId, { ...call, output });
   }
 
-  /** Undefined if the tool did not run. Where the output does not decide, order does: Mastra keeps that of the calls. */
-  takeSourceOf(name: string, output: unknown): ToolCall | undefined {
+  /** Notes what Mastra got for a call, which is a hook's answer if the tool did not run. */
+  answer(toolCallId: string, output: unknown): void {
+    if (!this.#sources.has(toolCallId)) this.#hookAnswers.add(output);
+  }
+
+  /**
+   * Mastra maps outputs in the order of their calls, and maps one again if an output processor has changed it.
+   * Undefined for a hook's answer.
+   */
+  sourceOf(name: string, output: unknown): Source | undefined {
     const order = openCalls(this.#messages()).map(({ toolCallId }) => toolCallId);
-    const sources = [...this.#sources.values()]
-      .filter(({ toolName }) => toolName === name)
+    const all = [...this.#sources.values()].filter(({ toolName }) => toolName === name);
+    const waiting = all
+      .filter((source) => !this.#mapped.includes(source))
       .sort((a, b) => order.indexOf(a.toolCallId) - order.indexOf(b.toolCallId));
-    const source = sources.find((call) => isDeepStrictEqual(call.output, output)) ?? sources[0];
-    if (source) this.#sources.delete(source.toolCallId);
+    const exact = waiting.find((source) => isDeepStrictEqual(source.output, output));
+    if (!exact && this.#hookAnswers.has(output)) return undefined;
+    const source =
+      exact ??
+      waiting.find((source) => !('output' in source)) ??
+      this.#mapped.findLast(({ toolName }) => toolName === name) ??
+      waiting[0];
+    if (source) this.#mapped.push(source);
     return source;
   }
 }
