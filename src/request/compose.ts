@@ -18,9 +18,11 @@ export function renderStep(step: Step, route: Route, epoch: Epoch, oneOff?: stri
   return render({ log, history, route, model, toolNames: call.engine.toolNames, hostOptions }, epoch, oneOff);
 }
 
-/** The host's settings, naming the effort that the epoch began with where a message carries the current one. */
-export function frozenSettings({ params }: Step, { effort }: Route, { baseline }: Epoch): LanguageModelV4CallOptions {
-  return effort && baseline.effort && effort.read(params) ? effort.write(params, baseline.effort) : params;
+/** The host's settings, naming the epoch's first effort where a message carries the current one. */
+export function frozenSettings({ params }: Step, { effort }: Route, epoch: Epoch): LanguageModelV4CallOptions {
+  if (!effort || effort.read(params) === undefined) return params;
+  const first = epoch.baseline.effort ?? epoch.updates.find((update) => update.effort)?.effort;
+  return first ? effort.write(params, first) : params;
 }
 
 export interface Composed {

@@ -105,8 +105,7 @@ function reasonToRebuild(situation: Situation, epoch: Epoch, told: Told, changes
 
   // No message can bring back the model's default effort, and one that was sent would overrule the request's setting.
   const lostEffort = current.effort === undefined && told.effort !== epoch.baseline.effort;
-  const gainedEffort = current.effort !== undefined && told.effort === undefined;
-  return route.effort && (lostEffort || gainedEffort) ? { cause: 'setting-changed', owner: 'effort' } : undefined;
+  return route.effort && lostEffort ? { cause: 'setting-changed', owner: 'effort' } : undefined;
 }
 
 function toolThatNeedsRebuild({ current, route }: Situation, epoch: Epoch, told: Told): NamedTool | undefined {
