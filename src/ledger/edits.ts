@@ -40,7 +40,7 @@ function furthestSummary(history: History, edits: readonly Edit[]) {
 export function applyEdits(
   history: History,
   edits: readonly Edit[],
-  dropReasoning: readonly number[] = [],
+  dropReasoning: Iterable<number> = [],
 ): EditedHistory {
   const { summary, cut } = furthestSummary(history, edits);
   const messages: SizedMessage[] = history.entries.slice(cut);
@@ -108,6 +108,7 @@ function editedPart(part: Part, edit: Extract<Edit, { toolCallId: string }>): Pa
 }
 
 function withoutReasoning(entry: SizedMessage): SizedMessage {
+  if (!partsOf(entry.message).some(isReasoning)) return entry;
   const rest = partsOf(entry.message).filter((part) => !isReasoning(part));
   const stripped = strippedBefore.get(entry) ?? sized(entry, rest);
   strippedBefore.set(entry, stripped);

@@ -1,9 +1,8 @@
 import type { History } from './history.ts';
-import { isReasoning } from './message.ts';
 import type { Answer, LedgerRecord, Log } from './records.ts';
 
 /**
- * The messages whose reasoning a model that binds it would refuse: all but those that this model wrote, on this very
+ * The replies whose reasoning, if any, a model that binds it would refuse: all but those that this model wrote, on this very
  * history, under one of `records`. So a rebuild, an edit by the host or a lost ledger drops reasoning for good.
  */
 export function unboundReasoning(
@@ -22,7 +21,6 @@ export function unboundReasoning(
     }
     // A host may split one reply over several messages; its answer is found at the last of them.
     answer = log.answerByReply(anchor) ?? answer;
-    if (!message.content.some(isReasoning)) continue;
     const asked = answer?.model === model && heads.has(answer.head) ? history.positionOfPlace(answer.at) : undefined;
     if (asked === undefined || asked > index) unbound.push(index);
   }

@@ -56,7 +56,8 @@ export function render(renderer: Renderer, epoch: Epoch, oneOff?: string): Rende
   const { history, route, toolNames } = renderer;
   const { tag } = epoch.baseline;
   const page = new Page(renderer, epoch);
-  const visible = applyEdits(history, toldBy(epoch).edits, droppedReasoning(renderer, epoch));
+  const unbound = new Set(droppedReasoning(renderer, epoch));
+  const visible = applyEdits(history, toldBy(epoch).edits, unbound);
   const head = page.writeBaseline();
   if (visible.summary !== undefined) page.prompt.push(userMessage(wrap('summary', tag, visible.summary)));
   page.charge(HISTORY, visible.tokens);
@@ -77,7 +78,8 @@ export function render(renderer: Renderer, epoch: Epoch, oneOff?: string): Rende
     starts.push(page.prompt.length);
     // Dropping its reasoning can leave a reply with nothing in it.
     if (message.content.length === 0 && message.role === 'assistant') continue;
-    const safe = withTagsEscaped(message, tag);
+    const escaped = withTagsEscaped(message, tag);
+    const safe = (unbound.has(index) && route.withoutReasoningCopies?.(escaped)) || escaped;
     page.prompt.push(direct ? toWireCalls(safe, toolNames.use, direct) : safe);
   }
   writeUpdatesUpTo(history.length);

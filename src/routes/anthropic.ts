@@ -25,7 +25,10 @@ export const anthropicMarks: Marks = {
   find: (options) => cacheControlIn(['anthropic'], options),
   findAutomatic: (options) => cacheControlIn(['anthropic'], options),
   canCarry(message, part) {
-    if (message.role === 'system') return message.content !== '' && !message.providerOptions?.anthropic?.clearAt;
+    if (message.role === 'system') {
+      const { clearAt, toolChanges } = message.providerOptions?.anthropic ?? {};
+      return !clearAt && (message.content !== '' || toolChanges !== undefined);
+    }
     if (part?.type === 'text') return part.text.trim() !== '';
     if (part?.type === 'file') return message.role === 'user' && !part.providerOptions?.anthropic?.containerUpload;
     if (part?.type === 'tool-call') return !part.providerExecuted;

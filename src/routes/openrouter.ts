@@ -1,10 +1,11 @@
+import type { LanguageModelV4Message } from '@ai-sdk/provider';
 import { anthropicMarks, cacheControl, cacheControlIn } from './anthropic.ts';
 import { claude } from './claude-models.ts';
 import { deepseek } from './deepseek.ts';
 import { gemini } from './gemini.ts';
 import { gpt } from './gpt-models.ts';
 import { lifetime } from './lifetime.ts';
-import { formatOf, toolChoiceOf, withDefaults } from './provider-options.ts';
+import { formatOf, toolChoiceOf, withDefaults, withOptions } from './provider-options.ts';
 import type { Marks, Route } from './route.ts';
 import { unknownModel } from './unknown-model.ts';
 
@@ -25,6 +26,10 @@ const settings: Route['settings'] = (params) => ({
   effort: params.providerOptions?.openrouter?.reasoning,
   responseFormat: formatOf(params),
 });
+
+/** The package takes the message's own list before those on its calls, so an empty one hides them all. */
+const withoutReasoningCopies = (message: LanguageModelV4Message) =>
+  withOptions(message, 'openrouter', { reasoning_details: [] });
 
 function upstream(modelId: string): Partial<Route> | undefined {
   const asClaude = claude(modelId);
@@ -53,6 +58,7 @@ export function openrouter(modelId: string): Route {
     ...unknownModel,
     ...upstream(modelId),
     name: 'openrouter',
+    withoutReasoningCopies,
     finish(params, { session }) {
       // OpenRouter routes by the caller's cache key when there is no session id.
       const keyed = params.providerOptions?.openrouter?.prompt_cache_key;

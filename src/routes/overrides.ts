@@ -19,6 +19,7 @@ const fields = {
   effort: orFalse(z.strictObject({ read: fn, write: fn, message: fn }), '{ read, write, message }'),
   allowTools: orFalse(fn, 'a function'),
   bindsReasoning: z.boolean(),
+  withoutReasoningCopies: fn,
   wholeRequestsOnly: z.boolean(),
   marks: orFalse(
     z.strictObject({

@@ -25,6 +25,8 @@ export interface Route {
   readonly allowTools: ((params: Params, names: readonly string[]) => Params) | false;
   /** The provider refuses reasoning once anything before it has changed. */
   readonly bindsReasoning: boolean;
+  /** For a package that also keeps a reply's reasoning in the options of its other parts: the reply without that. */
+  readonly withoutReasoningCopies?: (message: LanguageModelV4Message) => LanguageModelV4Message;
   /** A hit needs the whole of an earlier request, so one-off text would break it. */
   readonly wholeRequestsOnly: boolean;
   /** `false` where the provider finds the common prefix by itself. */
