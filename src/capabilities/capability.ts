@@ -26,6 +26,8 @@ export interface Scope<CONTEXT = unknown> {
   warn(message: string): void;
   /** As `Installation.purge`, in the agent that is running. */
   readonly purge: Installation['purge'];
+  /** The scope of one of this capability's `members`, for running its hooks or tools in its stead. */
+  member(id: string): Scope;
 }
 
 /** What is known once the model has answered: in a tool, in `wrapTool` and in `onResponse`. */
@@ -41,6 +43,16 @@ export interface ReplyScope<CONTEXT = unknown> extends Scope<CONTEXT> {
   fork(): Promise<LanguageModelV4>;
   /** Counts tokens that this capability spent on requests of its own towards the next report. */
   addUsage(usage: Usage): void;
+  /** Runs a call that a tool makes to another tool inside the agent's `wrapTool` hooks. */
+  wrapNested(
+    call: {
+      readonly toolName: string;
+      readonly toolCallId: string;
+      readonly input: unknown;
+      readonly abortSignal?: AbortSignal;
+    },
+    execute: (input: unknown) => unknown,
+  ): Promise<unknown>;
 }
 
 export interface ToolCallScope<CONTEXT = unknown> extends ReplyScope<CONTEXT> {

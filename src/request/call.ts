@@ -131,6 +131,11 @@ export class Call {
       state: this.#statesOf(capability),
       warn: (message) => this.warn(message),
       purge: this.engine.purgerOf(capability.id),
+      member: (id) => {
+        const member = capability.members?.find((one) => one.id === id);
+        if (member) return this.scope(member as Capability, { messages, abortSignal });
+        throw new CapstanError('invalid-capability', `Capability "${capability.id}" has no member "${id}".`);
+      },
     };
   }
 

@@ -16,6 +16,7 @@ export function replyScope(call: Call, scope: Scope): ReplyScope {
   const extras = {
     model: () => call.model(),
     fork: () => forkedModel(call),
+    wrapNested: (toolCall: ToolCall, execute: (input: unknown) => unknown) => insideWrappers(call, toolCall, execute),
     addUsage(usage: Usage) {
       const { input = 0, read = 0, written = 0, output = 0 } = call.session.delegated ?? {};
       call.session.delegated = {
@@ -30,6 +31,33 @@ export function replyScope(call: Call, scope: Scope): ReplyScope {
   const lead = summary === undefined ? [] : [{ message: userMessage(summary) }];
   const visibleMessages = { enumerable: true, get: () => asModelMessages([...lead, ...messages]) };
   return Object.defineProperties(Object.assign(scope, extras), { visibleMessages }) as ReplyScope;
+}
+
+export interface ToolCall {
+  readonly toolName: string;
+  readonly toolCallId: string;
+  readonly input: unknown;
+  readonly abortSignal?: AbortSignal;
+}
+
+/** The hooks nest in the order of their ids, the first outermost. */
+export async function insideWrappers(
+  call: Call,
+  toolCall: ToolCall,
+  execute: (input: unknown) => unknown,
+): Promise<unknown> {
+  const { toolName, toolCallId, abortSignal } = toolCall;
+  const wrappers = call.engine.capabilities.filter(({ wrapTool }) => wrapTool);
+  const enter = async (depth: number, input: unknown): Promise<unknown> => {
+    const capability = wrappers[depth];
+    if (!capability) return execute(input);
+    const next = (given: unknown = input) => enter(depth + 1, given);
+    return capability.wrapTool?.(
+      Object.assign(toolScope(call, capability, abortSignal), { toolName, toolCallId, input, execute: next }),
+    );
+  };
+  await call.checkContext();
+  return enter(0, toolCall.input);
 }
 
 async function forkedModel(call: Call): Promise<LanguageModelV4> {

@@ -3,15 +3,8 @@ import type { ToolEntry } from '../capabilities/combine.ts';
 import { withScope } from '../capabilities/tool-scope.ts';
 import { CapstanError } from '../errors.ts';
 import { asModelMessages, type Call } from './call.ts';
-import { toolScope } from './reply-scope.ts';
+import { insideWrappers, toolScope } from './reply-scope.ts';
 import { cachedSchema } from './tool-schema.ts';
-
-export interface ToolCall {
-  readonly toolName: string;
-  readonly toolCallId: string;
-  readonly input: unknown;
-  readonly abortSignal?: AbortSignal;
-}
 
 type Execute = NonNullable<Tool['execute']>;
 
@@ -45,26 +38,6 @@ export function bindTool(call: Call, name: string, { owner, tool }: ToolEntry): 
         needsApproval(input, scoped(options)),
     }),
   } as Tool;
-}
-
-/** The hooks nest in the order of their ids, the first outermost. */
-export async function insideWrappers(
-  call: Call,
-  toolCall: ToolCall,
-  execute: (input: unknown) => unknown,
-): Promise<unknown> {
-  const { toolName, toolCallId, abortSignal } = toolCall;
-  const wrappers = call.engine.capabilities.filter(({ wrapTool }) => wrapTool);
-  const enter = async (depth: number, input: unknown): Promise<unknown> => {
-    const capability = wrappers[depth];
-    if (!capability) return execute(input);
-    const next = (given: unknown = input) => enter(depth + 1, given);
-    return capability.wrapTool?.(
-      Object.assign(toolScope(call, capability, abortSignal), { toolName, toolCallId, input, execute: next }),
-    );
-  };
-  await call.checkContext();
-  return enter(0, toolCall.input);
 }
 
 type Options = Parameters<Execute>[1];

@@ -11,7 +11,8 @@ import type { Engine } from './engine.ts';
 import type { HostRun, RunOptions, StepInput } from './host.ts';
 import { type Inspection, inspect } from './inspect.ts';
 import { runOptionsSchema } from './options.ts';
-import { bindTool, insideWrappers } from './run-tool.ts';
+import { insideWrappers } from './reply-scope.ts';
+import { bindTool } from './run-tool.ts';
 import { readStep } from './step.ts';
 import { wrapModel } from './wrap-model.ts';
 
