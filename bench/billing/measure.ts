@@ -1,0 +1,35 @@
+import { startLlama } from '../../test/support/llama.ts';
+import type { Run } from './plan.ts';
+import { type Provider, providers } from './providers.ts';
+import { type Charge, type Outcome, replay } from './replay.ts';
+import { buildScenario } from './scenario.ts';
+import { contenderFor } from './setups.ts';
+
+export interface Measurement {
+  outcome: Outcome;
+  charges: Charge[];
+  /** llama.cpp's own counts, over all requests. */
+  served?: { input: number; cached: number };
+}
+
+export async function measure({ workload, rules, setup }: Run): Promise<Measurement> {
+  const scenario = buildScenario(workload, { calm: rules === 'calm', reasons: rules === 'binding' });
+  const contender = await contenderFor(setup);
+  const play = (provider: Provider) => replay(scenario, contender, provider, { timeless: setup.group === 'limit' });
+  if (rules !== 'llama') return play(providers[rules === 'calm' ? 'anthropic' : rules]);
+
+  // A server of its own, so that no contender reads what another has cached.
+  const llama = await startLlama();
+  try {
+    let counts: NonNullable<Measurement['served']>[] = [];
+    const measured = await play((options) => {
+      const scripted = llama.scripted(options);
+      counts = scripted.served;
+      return scripted;
+    });
+    const total = (field: 'input' | 'cached') => counts.reduce((sum, count) => sum + count[field], 0);
+    return { ...measured, served: { input: total('input'), cached: total('cached') } };
+  } finally {
+    await llama.stop();
+  }
+}

@@ -1,0 +1,71 @@
+import type { providers } from './providers.ts';
+import {
+  aiSdkDocumented,
+  aiSdkTuned,
+  capstanOn,
+  deepagents,
+  HOSTS,
+  limit,
+  mastraDocumented,
+  mastraTuned,
+  type Policy,
+  type Setup,
+  stretched,
+} from './setups.ts';
+import { isChats, shorten, type Workload } from './workload.ts';
+
+/** The rules that a table is run under. */
+export type Rules = keyof typeof providers | 'calm' | 'llama';
+
+export interface Run {
+  /** `<workload>/<rules>/<set-up>`, which `--only` matches. */
+  id: string;
+  workload: Workload;
+  rules: Rules;
+  setup: Setup;
+}
+
+const runs = (workload: Workload, rules: Rules, setups: Setup[]): Run[] =>
+  setups.map((setup) => ({ id: `${workload.name}/${rules}/${setup.name}`, workload, rules, setup }));
+
+/** The first is the one that peers are compared with. */
+export const policiesFor = (workload: Workload): [Policy, ...Policy[]] =>
+  isChats(workload) ? ['defaults'] : ['keeps 6k', 'defaults', 'no compaction'];
+
+export function planFor(workload: Workload): Run[] {
+  const policies = policiesFor(workload);
+  const everyCapstan = policies.flatMap((policy) => HOSTS.map((host) => capstanOn(host, policy)));
+  const leadingCapstan = HOSTS.map((host) => capstanOn(host, policies[0]));
+  const peers = [aiSdkDocumented, mastraDocumented, aiSdkTuned, mastraTuned];
+  const dropping = [aiSdkTuned, mastraTuned].map((peer) => stretched(peer, 'deferral', 'drop_block'));
+  const bestShots = [
+    ...[aiSdkDocumented, mastraDocumented, deepagents].map((peer) => stretched(peer, 'deferral')),
+    ...[aiSdkTuned, mastraTuned].flatMap((peer) => [
+      stretched(peer, '1h'),
+      stretched(peer, 'deferral'),
+      stretched(peer, 'deferral', '1h'),
+    ]),
+    ...(isChats(workload)
+      ? []
+      : [stretched(aiSdkTuned, 'deferral', 'keeps 6k'), stretched(mastraTuned, 'deferral', 'lean observer')]),
+  ];
+  return [
+    ...runs(workload, 'anthropic', [...everyCapstan, deepagents, ...peers, ...bestShots, limit]),
+    ...runs(workload, 'calm', [...leadingCapstan, deepagents, ...peers, stretched(aiSdkTuned, 'deferral'), limit]),
+    ...runs(workload, 'binding', [...everyCapstan, ...peers, ...dropping, limit]),
+    ...runs(workload, 'openai', [...leadingCapstan, ...peers, limit]),
+    ...runs(workload, 'implicit', [...leadingCapstan, ...peers, limit]),
+  ];
+}
+
+/** Short, since the server really reads each token, and its tiny model takes a byte for one. */
+export const llamaPlanFor = (workload: Workload, limits = { sessions: 2, turns: 5 }): Run[] =>
+  runs(
+    shorten(workload, limits),
+    'llama',
+    [capstanOn('AI SDK', 'no compaction'), aiSdkDocumented, aiSdkTuned].map(keepingAll),
+  );
+
+/** Thresholds in tokens would be reached four times too early. */
+const keepingAll = (setup: Setup): Setup =>
+  setup.framework === 'ai-sdk' ? { ...setup, options: { ...setup.options, summariseAt: Number.MAX_VALUE } } : setup;

@@ -1,0 +1,39 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { messageOf } from '../src/errors.ts';
+import { billing } from './billing/main.ts';
+
+const USAGE = `Usage: npm run bench -- [billing | cpu] [options]
+
+Options of the billing part. With any of them, the CPU part does not run.
+  --only <pattern>   Only the runs whose id matches, such as "coding/anthropic/Capstan"
+  --workload <file>  Another recording, in place of the bundled two. May be repeated
+  --trace <folder>   Writes each run's requests there, as CSV`;
+
+function cpu(args: string[] = []): boolean {
+  const program = [...process.execArgv, join(import.meta.dirname, 'cpu/main.ts'), ...args];
+  return spawnSync(process.execPath, program, { stdio: 'inherit' }).status === 0;
+}
+
+async function main(args: string[]): Promise<boolean> {
+  if (args[0] === 'cpu') return cpu(args.slice(1));
+  const { values } = parseArgs({
+    args: args.slice(args[0] === 'billing' ? 1 : 0),
+    options: {
+      only: { type: 'string' },
+      workload: { type: 'string', multiple: true },
+      trace: { type: 'string' },
+      help: { type: 'boolean' },
+    },
+  });
+  if (values.help) console.log(USAGE);
+  return values.help || ((await billing(values)) && (args.length > 0 || cpu()));
+}
+
+try {
+  process.exitCode = (await main(process.argv.slice(2))) ? 0 : 1;
+} catch (error) {
+  console.error(`${messageOf(error)}\n\n${USAGE}`);
+  process.exitCode = 1;
+}
