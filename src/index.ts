@@ -9,6 +9,8 @@ export type {
 } from './capabilities/capability.ts';
 export { type ClockOptions, clock } from './capabilities/clock/clock.ts';
 export { type CodeModeOptions, codeMode } from './capabilities/code-mode/code-mode.ts';
+export { compaction } from './capabilities/compaction/compaction.ts';
+export type { CompactionOptions } from './capabilities/compaction/options.ts';
 export { defineCapability } from './capabilities/define-capability.ts';
 export type { EditedMessage, EditsScope, ProposedEdit, Urgency } from './capabilities/edits.ts';
 export type { McpServerStatus } from './capabilities/mcp/fleet.ts';

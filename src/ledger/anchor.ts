@@ -1,4 +1,5 @@
-import { Hasher } from '../util/hash.ts';
+import { Hasher, hash } from '../util/hash.ts';
+import { mapStrings } from '../util/json.ts';
 import { type Message, partsOf } from './message.ts';
 
 /**
@@ -27,4 +28,18 @@ export function extendLink(link: Link, message: Message): Link {
     hasher.feed(piece);
   }
   return { anchor: hasher.digest(), role };
+}
+
+/** A hash of a reply's reasoning. Hosts decorate its options, but the longest string in them is the signature. */
+export function thoughtOf(reply: readonly Message[]): string | undefined {
+  const thoughts = reply.flatMap(partsOf).flatMap((part) => {
+    if (part.type !== 'reasoning') return [];
+    let signature = '';
+    mapStrings(part.providerOptions, (text) => {
+      if (text.length > signature.length) signature = text;
+      return text;
+    });
+    return part.text + signature;
+  });
+  return thoughts.length > 0 ? hash(thoughts.join('')) : undefined;
 }

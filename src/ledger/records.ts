@@ -81,6 +81,8 @@ export interface Answer {
   /** The anchor after the reply, and the reply's anchor by itself. */
   readonly reply: string;
   readonly said: string;
+  /** Tells apart replies that say the same after different reasoning. */
+  readonly thought?: string;
   readonly model: string;
   /** Hashes of the settings in the cache key. */
   readonly settings: Readonly<Record<string, string>>;
@@ -98,7 +100,8 @@ export interface Log {
   record(id: string): LedgerRecord | undefined;
   /** Oldest first. `undefined` gives the records that have no parent. */
   children(id: string | undefined): readonly LedgerRecord[];
-  answerByReply(anchor: string): Answer | undefined;
+  /** The answers whose reply ends at this anchor, oldest first. A regenerated reply may say just the same. */
+  answersEndingAt(anchor: string): readonly Answer[];
   readonly latestAnswer: Answer | undefined;
   readonly latestRecord: LedgerRecord | undefined;
 }

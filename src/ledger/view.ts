@@ -1,4 +1,4 @@
-import { extendLink, START } from './anchor.ts';
+import { extendLink, START, thoughtOf } from './anchor.ts';
 import { type Epoch, epochEndingAt, headOf } from './epoch.ts';
 import type { History } from './history.ts';
 import type { Reason } from './reason.ts';
@@ -44,7 +44,7 @@ export function viewOf(log: Log, history: History): View {
     last,
     position,
     sent: Math.max(last?.asked ?? 0, recorded < position ? recorded : 0),
-    disturbance: lastReply >= answered ? disturbanceOf(log.latestAnswer, history, last, lastReply) : undefined,
+    disturbance: disturbanceOf(log.latestAnswer, history, last),
   };
 }
 
@@ -52,12 +52,23 @@ export function lastSighting(log: Log, history: History, model?: string): Sighti
   if (!log.latestAnswer) return undefined;
   for (let answered = history.length; answered > 0; answered--) {
     if (history.roleAt(answered - 1) !== 'assistant') continue;
-    const answer = log.answerByReply(history.linkAt(answered).anchor);
-    if (!answer || (model !== undefined && answer.model !== model)) continue;
-    const asked = history.positionOfPlace(answer.at);
-    if (asked !== undefined) return { answer, asked, answered };
+    const sighting = sightingAt(log, history, answered);
+    if (sighting && (model ?? sighting.answer.model) === sighting.answer.model) return sighting;
   }
   return undefined;
+}
+
+/** The answer whose reply ends at this position. */
+export function sightingAt(log: Log, history: History, answered: number): Sighting | undefined {
+  const sightings: Sighting[] = [];
+  for (const answer of log.answersEndingAt(history.linkAt(answered).anchor)) {
+    const asked = history.positionOfPlace(answer.at);
+    if (asked !== undefined) sightings.push({ answer, asked, answered });
+  }
+  if (sightings.length < 2) return sightings[0];
+  const hasSameThought = ({ answer, asked }: Sighting) =>
+    answer.thought === thoughtOf(history.entries.slice(asked, answered).map(({ message }) => message));
+  return sightings.findLast(hasSameThought) ?? sightings.at(-1);
 }
 
 /**
@@ -85,17 +96,13 @@ function withUnsealed(log: Log, history: History, sealed: Epoch | undefined, fro
   }
 }
 
-function disturbanceOf(
-  latest: Answer | undefined,
-  history: History,
-  last: Sighting | undefined,
-  lastReply: number,
-): Reason | undefined {
-  const reply = history.entries[lastReply];
-  if (!latest || !reply || latest === last?.answer) return undefined;
-  const endsAsBefore = extendLink(START, reply.message).anchor === latest.said;
-  const isShorter = lastReply < latest.length;
-  if (isShorter && !endsAsBefore) return undefined;
-  if (isShorter && !last) return { cause: 'history-slid', owner: 'messages[0]' };
+/** A revert also leaves the latest answer off the history. Only an edit or a slide leaves its reply in it. */
+function disturbanceOf(latest: Answer | undefined, history: History, last: Sighting | undefined): Reason | undefined {
+  if (!latest || history.positionOfPlace(latest.at) !== undefined) return undefined;
+  const reply = history.entries
+    .slice(last?.answered)
+    .findLast(({ message }) => message.role === 'assistant' && extendLink(START, message).anchor === latest.said);
+  if (!reply) return undefined;
+  if (!last && reply.index < latest.length) return { cause: 'history-slid', owner: 'messages[0]' };
   return { cause: 'history-edited', owner: `messages[${history.firstChange ?? last?.answered ?? 0}]` };
 }

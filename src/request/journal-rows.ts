@@ -1,5 +1,5 @@
 import type { OwnedPart } from '../instructions/part.ts';
-import type { LedgerRecord } from '../ledger/records.ts';
+import type { Answer, LedgerRecord } from '../ledger/records.ts';
 import type { Row } from '../stores/store.ts';
 import { hash } from '../util/hash.ts';
 
@@ -12,6 +12,9 @@ export const LEDGER_SPACE = 'ledger';
 export const quotePrefix = (partKey: string): string => `quote:${JSON.stringify(partKey)}`;
 
 export const quoteKey = ({ key, content }: OwnedPart): string => quotePrefix(key) + hash(content);
+
+export const answerKey = ({ reply, head, at, model }: Answer): string =>
+  `answer:${hash(reply + head + at.digest + model)}`;
 
 export function encodeRecord(record: LedgerRecord): Row[] {
   const rows: Row[] = [];
@@ -38,7 +41,7 @@ export function encodeRecord(record: LedgerRecord): Row[] {
   return rows;
 }
 
-/** `valueOf` gives the parsed value of another row. Purged text reads as empty. */
+/** `rowValue` gives the parsed value of another row. Purged text reads as empty. */
 export function decodeRecord(stored: LedgerRecord, rowValue: (key: string) => unknown): LedgerRecord {
   const unquote = (part: OwnedPart) =>
     part.untrusted ? { ...part, content: String(rowValue(part.content) ?? '') } : part;

@@ -3,7 +3,7 @@ import type { KeyOrder } from '../ledger/key-order.ts';
 import type { Answer, LedgerRecord, Log } from '../ledger/records.ts';
 import type { Row, RowChange, Shelf, Store } from '../stores/store.ts';
 import { hash } from '../util/hash.ts';
-import { decodeRecord, encodeRecord } from './journal-rows.ts';
+import { answerKey, decodeRecord, encodeRecord } from './journal-rows.ts';
 
 /** Where recovery from an overflow has got to, for one model. Stored before each retry. */
 export interface Overflow {
@@ -37,9 +37,11 @@ export class Journal implements Log {
   readonly #home: { readonly store: Store; readonly shelf: Shelf } | undefined;
   #values = new Map<string, unknown>();
   #children = new Map<string | undefined, readonly LedgerRecord[]>();
+  #answers = new Map<string, readonly Answer[]>();
   #keyOrders = new Map<string, KeyOrder>();
   readonly #unsaved = new Map<string, string>();
   #version: string | undefined;
+  #hasStoredRows = false;
   #queue: Promise<unknown> = Promise.resolve();
 
   /** Without a home it lives in memory only. */
@@ -55,8 +57,8 @@ export class Journal implements Log {
     return this.#children.get(id) ?? [];
   }
 
-  answerByReply(anchor: string): Answer | undefined {
-    return this.#values.get(`answer:${anchor}`) as Answer | undefined;
+  answersEndingAt(anchor: string): readonly Answer[] {
+    return this.#answers.get(anchor) ?? [];
   }
 
   keyOrder(valueHash: string): KeyOrder | undefined {
@@ -72,6 +74,7 @@ export class Journal implements Log {
     const copy = new Journal();
     copy.#values = new Map(this.#values);
     copy.#children = new Map(this.#children);
+    copy.#answers = new Map(this.#answers);
     copy.#keyOrders = new Map(this.#keyOrders);
     copy.latestAnswer = this.latestAnswer;
     copy.latestRecord = this.latestRecord;
@@ -82,10 +85,11 @@ export class Journal implements Log {
   sync(onFault: (error: unknown) => void): Promise<void> {
     return this.#inTurn(onFault, async ({ store, shelf }) => {
       const { version, whole, rows } = await store.read(shelf, this.#version);
-      const unsaved = Array.from(this.#unsaved, ([key, value]) => ({ key, value }));
-      if (whole && this.#version !== undefined) this.#forget();
+      // What was stored before may have been erased, and unsaved rows must not bring any of it back.
+      if (whole && this.#hasStoredRows) this.#forget();
       this.#version = version;
-      this.#ingest([...rows, ...(this.#unsaved.size > 0 ? unsaved : [])]);
+      this.#hasStoredRows ||= rows.length > 0;
+      this.#ingest([...rows, ...Array.from(this.#unsaved, ([key, value]) => ({ key, value }))]);
     });
   }
 
@@ -93,11 +97,12 @@ export class Journal implements Log {
     const { records = [], keyOrders, answer, overflow, also = [] } = changes;
     // A record that is already there is written again only to become the newest of its siblings.
     const rows = records.flatMap(encodeRecord).filter(({ key }) => key.startsWith('record:') || !this.#values.has(key));
-    if (keyOrders?.size) {
-      const value = JSON.stringify([...keyOrders]);
+    const newOrders = [...(keyOrders ?? [])].filter(([valueHash]) => !this.#keyOrders.has(valueHash));
+    if (newOrders.length > 0) {
+      const value = JSON.stringify(newOrders);
       rows.push({ key: `orders:${hash(value)}`, value });
     }
-    if (answer) rows.push({ key: `answer:${answer.reply}`, value: JSON.stringify(answer) });
+    if (answer) rows.push({ key: answerKey(answer), value: JSON.stringify(answer) });
     if (overflow) rows.push({ key: `overflow:${overflow[0]}`, value: JSON.stringify(overflow[1]) });
     if (rows.length === 0 && also.length === 0) return;
     if (!this.#home) return this.#ingest(rows);
@@ -106,6 +111,7 @@ export class Journal implements Log {
       for (const { key, value } of rows) this.#unsaved.set(key, value);
       await store.write([...Array.from(this.#unsaved, ([key, value]) => ({ shelf, key, value })), ...also]);
       this.#unsaved.clear();
+      this.#hasStoredRows = true;
     });
   }
 
@@ -126,10 +132,12 @@ export class Journal implements Log {
   #forget(): void {
     this.#values.clear();
     this.#children.clear();
+    this.#answers.clear();
     this.#keyOrders.clear();
     this.#unsaved.clear();
     this.latestAnswer = undefined;
     this.latestRecord = undefined;
+    this.#hasStoredRows = false;
     this.bytes = 0;
   }
 
@@ -162,10 +170,11 @@ export class Journal implements Log {
         if (!this.#keyOrders.has(valueHash)) this.#keyOrders.set(valueHash, order);
       }
       this.#values.set(key, true);
-    } else {
-      const parsed = JSON.parse(value);
-      this.#values.set(key, parsed);
-      if (kind === 'answer') this.latestAnswer = parsed;
-    }
+    } else if (kind === 'answer') {
+      const answer = JSON.parse(value) as Answer;
+      this.#answers.set(answer.reply, [...this.answersEndingAt(answer.reply).filter((it) => it !== known), answer]);
+      this.#values.set(key, answer);
+      this.latestAnswer = answer;
+    } else this.#values.set(key, JSON.parse(value));
   }
 }

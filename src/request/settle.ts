@@ -1,9 +1,11 @@
 import type { LanguageModelV4Usage } from '@ai-sdk/provider';
-import { extendLink, START } from '../ledger/anchor.ts';
-import { headOf } from '../ledger/epoch.ts';
+import { extendLink, START, thoughtOf } from '../ledger/anchor.ts';
+import { epochEndingAt, headOf } from '../ledger/epoch.ts';
+import { canonicalJson, type KeyOrder } from '../ledger/key-order.ts';
 import { type Message, partsOf, textOf } from '../ledger/message.ts';
 import type { Answer } from '../ledger/records.ts';
 import type { Report, Usage } from '../report/report.ts';
+import { hash } from '../util/hash.ts';
 import { asModelMessages } from './call.ts';
 import type { Prepared } from './prepare.ts';
 import { replyScope } from './reply-scope.ts';
@@ -19,12 +21,15 @@ export const scaleBetween = (counted: number, estimated: number): number =>
 
 /** Seals the request's records with its reply, and reports it. The host sees the reply finish only after this. */
 export async function settle(prepared: Prepared, reply: Message, rawUsage: LanguageModelV4Usage): Promise<void> {
-  const { step, plan, rendered, warmth, lifetime, startedAt } = prepared;
+  const { step, view, plan, rendered, warmth, lifetime, startedAt } = prepared;
   const { call, journal, history, modelKey, identity, params } = step;
   const usage = usageOf(rawUsage);
   const counts =
     usage && countsCache(rawUsage, usage, warmth.previous?.answer ?? journal.latestAnswer) ? usage : undefined;
   const answer = answerOf(prepared, reply, usage, counts);
+  const { baseline } = plan.epoch;
+  // The request that rebuilt may have failed, and then its retry is the one to report it.
+  const isFirstOfEpoch = epochEndingAt(journal, view.last?.answer.head)?.baseline.id !== baseline.id;
   const { report, rows } = reportOf(call, {
     kind: call.isAside ? 'transient' : 'step',
     at: startedAt,
@@ -33,7 +38,7 @@ export async function settle(prepared: Prepared, reply: Message, rawUsage: Langu
     usage: rawUsage,
     owners: rendered.owners,
     lifetime,
-    rebuild: plan.isFresh ? plan.epoch.baseline.reason : undefined,
+    rebuild: isFirstOfEpoch ? baseline.reason : undefined,
     miss: counts && missOf(prepared, counts, answer.scale),
   });
   const overflow = journal.overflow(modelKey);
@@ -43,6 +48,7 @@ export async function settle(prepared: Prepared, reply: Message, rawUsage: Langu
     {
       answer: isSealable ? answer : undefined,
       overflow: overflow.level > 0 ? [modelKey, { ...overflow, level: 0 }] : undefined,
+      keyOrders: keyOrdersOf(reply),
       also: rows,
     },
     call.onStoreFault,
@@ -69,6 +75,12 @@ export async function settle(prepared: Prepared, reply: Message, rawUsage: Langu
   await tellCapabilities(prepared, reply, report);
 }
 
+/** Hosts reorder a call's input. A local server has cached it as it was generated, so that order is the one kept. */
+function keyOrdersOf(reply: Message): Map<string, KeyOrder> {
+  const inputs = partsOf(reply).flatMap((part) => (part.type === 'tool-call' ? canonicalJson(part.input) : []));
+  return new Map(inputs.filter(({ order }) => order.length > 0).map(({ json, order }) => [hash(json), order]));
+}
+
 /** Some packages give 0 where the server said nothing of its cache. That is no miss. */
 function countsCache({ inputTokens, raw }: LanguageModelV4Usage, usage: Usage, before: Answer | undefined): boolean {
   if (usage.read + usage.written > 0) return true;
@@ -88,6 +100,7 @@ function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, 
     length: history.length,
     reply: extendLink(history.linkAt(history.length), reply).anchor,
     said: extendLink(START, reply).anchor,
+    thought: thoughtOf([reply]),
     model: modelKey,
     settings,
     expiresAt: startedAt + (lifetime?.ms ?? 0),

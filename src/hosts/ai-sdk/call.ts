@@ -2,7 +2,7 @@ import type { LanguageModel, ModelMessage, PrepareStepFunction, Tool, ToolApprov
 import type { HostPort, HostRun, RunOptions } from '../../request/host.ts';
 import { aroundExecute, unavailable } from '../../request/run-tool.ts';
 import { cachedSchema } from '../../request/tool-schema.ts';
-import { resolveModel } from './resolve-model.ts';
+import { resolveModel } from '../../util/resolve-model.ts';
 import type { RuntimeContext } from './types.ts';
 
 /** The settings that Capstan composes with its own. */
