@@ -11,11 +11,13 @@ const add = tool({ inputSchema: z.object({ a: z.number(), b: z.number().default(
 const echo = tool({ inputSchema: anything, execute: (input) => input });
 const fail = tool({ inputSchema: anything, execute: () => Promise.reject(new Error('No stock.')) });
 
+const scope = { member: () => ({}), wrapNested: ({ input }, execute) => execute(input) };
+
 function sandbox(options = {}) {
   const capability = codeMode({ tools: { add, echo, fail }, ...options });
   onTestFinished(() => capability.close());
   const run = (code, abortSignal?) =>
-    capability.tools.run_code.execute({ code }, withScope({ toolCallId: 'call', abortSignal }, {}));
+    capability.tools.run_code.execute({ code }, withScope({ toolCallId: 'call', abortSignal }, scope));
   return Object.assign(run, { capability });
 }
 

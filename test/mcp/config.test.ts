@@ -66,6 +66,7 @@ describe('config files', () => {
         off: { command: '${NONE}', disabled: true },
         unset: { url, headers: { a: '${NONE}' } },
         wrong: { command: 'x', args: 'y' },
+        pasted: { url, headers: { a: 'Bearer\u00a0x' } },
         socket: { type: 'ws', url },
       },
     });
@@ -74,6 +75,7 @@ describe('config files', () => {
     expect(config.broken).toEqual({
       unset: expect.stringContaining('${NONE} has no value'),
       wrong: expect.stringContaining('"args" is not valid'),
+      pasted: expect.stringContaining('no-break space'),
       socket: expect.stringContaining('"type" is not valid'),
     });
   });

@@ -22,7 +22,7 @@ describe('names', () => {
     expect(toolNamers({ '@acme/git.hub': {} })('@acme/git.hub', 'list-issues')).toBe('acme_git_hub_list-issues');
   });
 
-  it('are acceptable and distinct, across servers too', () => {
+  it('are acceptable and distinct, across servers too', async () => {
     const nameOf = toolNamers({ a: {}, a_b: {}, 天気: {}, bare: { prefix: '' } });
     const tool = fc.string({ minLength: 1, unit: fc.constantFrom(...'ab_.1é', 'x'.repeat(40)), maxLength: 5 });
     const pairs = fc.uniqueArray(fc.tuple(fc.constantFrom('a', 'a_b', '天気', 'bare'), tool), { selector: String });
@@ -38,7 +38,7 @@ describe('names', () => {
       expect(new Set(names).size).toBe(all.length);
       for (const name of names) expect(name).toMatch(/^[A-Za-z][\w-]{0,63}$/);
     });
-    fc.assert(property, { seed: 1, examples: [[always]] });
+    await fc.assert(property, { seed: 1, examples: [[always]] });
   });
 });
 
@@ -90,7 +90,7 @@ describe('schemas', () => {
     expect(JSON.stringify(portableSchema({ ...level(0), $defs })).length).toBeLessThan(50_000);
   });
 
-  it('gives any schema an acceptable form, whatever its key order', () => {
+  it('gives any schema an acceptable form, whatever its key order', async () => {
     const { schema } = fc.letrec((tie) => ({
       schema: fc.oneof(
         { maxDepth: 3 },
@@ -122,7 +122,7 @@ describe('schemas', () => {
       expect([portable.type, portable.anyOf]).toEqual(['object', undefined]);
       expect(JSON.stringify(portableSchema(reversed(root)))).toBe(JSON.stringify(portable));
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   it.each([

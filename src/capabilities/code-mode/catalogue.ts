@@ -4,6 +4,7 @@ import { sortedBy } from '../../util/compare.ts';
 import { textIndex } from '../../util/text-index.ts';
 import { estimateTokens } from '../../util/tokens.ts';
 import { signatureOf } from './signature.ts';
+import type { Source } from './sources.ts';
 
 /** The size past which ordinary tools are deferred too. */
 const FULL_CATALOGUE_TOKENS = 2_500;
@@ -37,20 +38,21 @@ async function enter(name: string, tool: Tool): Promise<Entry> {
 }
 
 /** One part a tool, so that one change sends one line. A large catalogue gives only names. */
-export async function catalogueOf(
-  tools: ToolSet,
-  { dynamic, defer }: { dynamic: boolean; defer: boolean | 'auto' },
-): Promise<InstructionPart[]> {
+export async function catalogueOf({ source, tools }: { source: Source; tools: ToolSet }): Promise<InstructionPart[]> {
+  const { defer } = source;
+  const dynamic = typeof source.tools === 'function';
   const entries = await entriesOf(Object.entries(tools) as [string, Tool][]);
   const part = (id: string, content: string, untrusted: boolean) =>
     ({ id, content, dynamic, untrusted, onChange: 'append' }) as const;
   const isLarge = () => entries.reduce((sum, { tokens }) => sum + tokens, 0) > FULL_CATALOGUE_TOKENS;
   if (entries.length === 0 || !(defer === 'auto' ? isLarge() : defer)) {
-    return entries.map(({ name, signature, untrusted }) => part(`tools.${name}`, signature, untrusted));
+    return entries.map(({ name, signature, untrusted }) => part(name, signature, untrusted));
   }
   const names = entries.map(({ name }) => name).join(', ');
   const untrusted = entries.some((entry) => entry.untrusted);
-  return [part('tools', `In code, \`return describe("names or keywords")\` gives the types of: ${names}`, untrusted)];
+  return [
+    part(`${source.id}*`, `In code, \`return describe("names or keywords")\` gives the types of: ${names}`, untrusted),
+  ];
 }
 
 export async function describeTools(tools: Iterable<readonly [string, Tool]>, query: string): Promise<string> {

@@ -3,9 +3,8 @@ import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
 import { toolNameSchema } from '../../files/definition-schemas.ts';
 import { checkOptions } from '../../util/check-options.ts';
-import { sortedBy } from '../../util/compare.ts';
 import { nearest } from '../../util/nearest.ts';
-import type { Capability, Scope } from '../capability.ts';
+import type { Capability } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import { scopeOf, withScope } from '../tool-scope.ts';
 import { catalogueOf, describeTools } from './catalogue.ts';
@@ -59,7 +58,6 @@ export function codeMode<const NAME extends string = 'run_code'>(
   const { timeoutMs = 30_000, memoryMb = 64, maxCalls = 200, maxOutputChars = 20_000 } = options;
   const limits = { timeoutMs, memoryMb, maxCalls, maxOutputChars };
   const { sources, members } = splitSources([tools].flat());
-  const ordered = sortedBy(sources, (source) => source.id);
   const workers = new Workers(maxConcurrency);
 
   const runCode = tool({
@@ -67,19 +65,16 @@ export function codeMode<const NAME extends string = 'run_code'>(
       'Run JavaScript as an async function body. Call listed tools as `await tools.name(input)`; return only what you need. No imports, network or state between runs.',
     inputSchema: z.object({ code: z.string() }),
     execute: async ({ code }, call) =>
-      new Run(await bridgeTo(ordered, call), limits).execute(code, workers, call.abortSignal),
+      new Run(await bridgeTo(sources, call), limits).execute(code, workers, call.abortSignal),
   });
-
-  async function catalogue(source: Source, scope: Scope) {
-    const { tools } = await toolsOf(source, scope);
-    const parts = await catalogueOf(tools, { dynamic: typeof source.tools === 'function', defer: source.defer });
-    return parts.map((part) => ({ ...part, id: `${source.id}:${part.id}` }));
-  }
 
   return defineCapability({
     id,
     members,
-    instructions: async (scope) => (await Promise.all(ordered.map((source) => catalogue(source, scope)))).flat(),
+    async instructions(scope) {
+      const sets = await toolsOf(sources, scope);
+      return (await Promise.all(sets.map(catalogueOf))).flat();
+    },
     tools: { [toolName]: runCode } as Record<NAME, Tool<{ code: string }, unknown>>,
     close: () => workers.close(),
   });
@@ -88,7 +83,7 @@ export function codeMode<const NAME extends string = 'run_code'>(
 /** The tools are collected when the code runs, so that one that is gone by now cannot be called. */
 async function bridgeTo(sources: readonly Source[], options: ToolExecutionOptions<unknown>): Promise<Bridge> {
   const scope = scopeOf(options);
-  const all = byName(await Promise.all(sources.map((source) => toolsOf(source, scope))));
+  const all = byName(await toolsOf(sources, scope));
   let calls = 0;
   return {
     names: [...all.keys()],
@@ -105,7 +100,9 @@ async function bridgeTo(sources: readonly Source[], options: ToolExecutionOption
         throw new CapstanError('tool-unavailable', `Code has no tool "${name}".${hint}`);
       }
       const nested = { ...options, toolCallId: `${options.toolCallId}-${++calls}`, abortSignal };
-      return callNested(name, found.tool, input, withScope(nested, found.source.scopeFrom({ ...scope, abortSignal })));
+      // A wrapped capability's tools work on its state, not on code mode's.
+      const own = found.source.id ? scope.member(found.source.id) : undefined;
+      return callNested(name, found.tool, input, withScope(nested, { ...scope, ...own, abortSignal }));
     },
   };
 }

@@ -1,6 +1,7 @@
 import { asSchema, type FlexibleSchema, type Tool, type ToolExecutionOptions } from 'ai';
 import { z } from 'zod';
 import { CapstanError, messageOf } from '../../errors.ts';
+import { scopeOf } from '../tool-scope.ts';
 
 /** Runs a tool as a host would, except that nobody can be asked for approval in the middle of a program. */
 export async function callNested(
@@ -20,12 +21,15 @@ export async function callNested(
     throw new CapstanError('tool-unavailable', `${name} needs the user's approval, so code cannot call it.`);
   }
 
-  options.abortSignal?.throwIfAborted();
-  const result = await tool.execute(input, { ...options, context });
-  if (!(Symbol.asyncIterator in Object(result))) return result;
-  let last: unknown;
-  for await (last of result) options.abortSignal?.throwIfAborted();
-  return last;
+  const { toolCallId, abortSignal } = options;
+  return scopeOf(options).wrapNested({ toolName: name, toolCallId, input, abortSignal }, async (given) => {
+    abortSignal?.throwIfAborted();
+    const result = await tool.execute?.(given, { ...options, context });
+    if (!(Symbol.asyncIterator in Object(result))) return result;
+    let last: unknown;
+    for await (last of result) abortSignal?.throwIfAborted();
+    return last;
+  });
 }
 
 async function validate(subject: string, schema: FlexibleSchema | undefined, value: unknown): Promise<unknown> {

@@ -1,41 +1,25 @@
 import type { Tool, ToolSet } from 'ai';
 import { CapstanError } from '../../errors.ts';
-import type { AnyCapability, Installation, Scope } from '../capability.ts';
-import { checkCapability } from '../define-capability.ts';
+import type { AnyCapability, Capability, Scope } from '../capability.ts';
+import { flatten } from '../combine.ts';
 
 export type CodeTools = ToolSet | AnyCapability;
 
 /** One origin of the tools that code may call. */
 export interface Source {
+  /** Of the wrapped capability, or empty for the loose tools. */
   readonly id: string;
-  readonly tools: NonNullable<AnyCapability['tools']>;
+  readonly tools: NonNullable<Capability['tools']>;
   readonly defer: boolean | 'auto';
-  /** A wrapped capability's tools must see its state, not code mode's. */
-  scopeFrom<SCOPE extends Scope>(scope: SCOPE): SCOPE;
 }
 
 const isCapability = (given: CodeTools): given is AnyCapability => typeof given.id === 'string';
 
 /** Takes the tools out of each capability. The rest of it joins the agent as a member, with all its other hooks. */
 export function splitSources(list: readonly CodeTools[]): { sources: Source[]; members: AnyCapability[] } {
-  const sources: Source[] = [];
-  function withoutTools(capability: AnyCapability): AnyCapability {
-    checkCapability(capability);
-    const { id, tools, defer = 'auto' } = capability;
-    let installation: Installation | undefined;
-    const scopeFrom: Source['scopeFrom'] = (scope) => ({ ...scope, state: installation?.state(scope) ?? scope.state });
-    if (tools) sources.push({ id, tools, defer, scopeFrom });
-    return {
-      ...capability,
-      tools: undefined,
-      members: capability.members?.map(withoutTools),
-      install(latest) {
-        installation = latest;
-        capability.install?.(latest);
-      },
-    };
-  }
-  const members = list.filter(isCapability).map(withoutTools);
+  const wrapped = flatten(list.filter(isCapability));
+  const sources = wrapped.flatMap(({ id, tools, defer = 'auto' }): Source[] => (tools ? [{ id, tools, defer }] : []));
+  const members = wrapped.map(withoutTools);
 
   const loose = list.filter((given): given is ToolSet => !isCapability(given));
   const sets = loose.map((tools, index) => ({ source: { id: `tools[${index}]` }, tools }));
@@ -47,12 +31,29 @@ export function splitSources(list: readonly CodeTools[]): { sources: Source[]; m
     const problem = tool?.execute ? 'always needs approval' : 'has no execute function';
     throw new CapstanError('invalid-option', `codeMode(): "${name}" ${problem}. Give it to the agent instead.`);
   }
-  return { sources: [{ id: '', tools, defer: 'auto', scopeFrom: (scope) => scope }, ...sources], members };
+  return { sources: [{ id: '', tools, defer: 'auto' }, ...sources], members };
 }
 
-export async function toolsOf(source: Source, scope: Scope): Promise<{ source: Source; tools: ToolSet }> {
-  const { tools } = source;
-  return { source, tools: typeof tools === 'function' ? await tools(source.scopeFrom(scope) as Scope<never>) : tools };
+/** A proxy, since a copy would lose the hooks of a class instance. */
+function withoutTools(capability: Capability): Capability {
+  return new Proxy(Object.create(capability), {
+    get(_, key) {
+      const value = key === 'tools' || key === 'members' ? undefined : Reflect.get(capability, key);
+      return typeof value === 'function' ? value.bind(capability) : value;
+    },
+  });
+}
+
+export function toolsOf(sources: readonly Source[], scope: Scope): Promise<{ source: Source; tools: ToolSet }[]> {
+  return Promise.all(
+    sources.map(async (source) => {
+      const { tools } = source;
+      return {
+        source,
+        tools: typeof tools === 'function' ? await tools(scope.member(source.id)) : tools,
+      };
+    }),
+  );
 }
 
 export function byName<SOURCE extends { id: string }>(sets: readonly { source: SOURCE; tools: ToolSet }[]) {

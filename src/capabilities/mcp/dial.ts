@@ -28,8 +28,8 @@ const GOODBYE_MS = 1_000;
 
 export function dial(target: Target, line: Line): Promise<Client> {
   const { server } = target;
-  if ('client' in server && server.client) return borrow(server.client as Client, line);
-  return 'url' in server && server.url ? dialRemote(server, target, line) : spawn(server as StdioServer, target, line);
+  if ('client' in server) return borrow(server.client as Client, line);
+  return 'url' in server ? dialRemote(server, target, line) : spawn(server, target, line);
 }
 
 async function borrow(client: Client, line: Line): Promise<Client> {
@@ -45,7 +45,7 @@ async function borrow(client: Client, line: Line): Promise<Client> {
   return client;
 }
 
-async function spawn({ command, args = [], cwd }: StdioServer, target: Target, line: Line): Promise<Client> {
+async function spawn({ command, args = [], cwd }: StdioServer<never>, target: Target, line: Line): Promise<Client> {
   const [{ ProtocolError }, { StdioClientTransport }] = await Promise.all([loadClient(), loadStdio()]);
   const start = (mode: 'legacy' | 'auto') => {
     const transport = new StdioClientTransport({ command, args: [...args], cwd, env: target.secrets, stderr: 'pipe' });

@@ -95,8 +95,13 @@ export const DEFAULTS = {
 export type Limits = typeof DEFAULTS;
 
 const milliseconds = z.int().min(0).max(86_400_000);
-export const stringsSchema = z.record(z.string(), z.string());
-const perUser = z.union([stringsSchema, functionSchema], 'expected an object of strings, or a function of the user');
+export const envSchema = z.record(z.string(), z.string());
+export const headersSchema = z.record(
+  z.string(),
+  z.string().regex(/^[\t -~]*[\r\n]*$/, 'use one line of ASCII; a pasted space may be a no-break space'),
+);
+const perUser = (schema: z.ZodType) =>
+  z.union([schema, functionSchema], 'expected an object of strings, or a function of the user');
 const withMethod = (...names: string[]) =>
   z.custom((value) => names.some((name) => typeof Object(value)[name] === 'function'), `expected ${names[0]}()`);
 const variables = z.record(z.string(), z.string().optional());
@@ -109,10 +114,10 @@ export const mcpServerSchema = z
     type: z.enum(['stdio', 'http', 'sse']).optional(),
     command: z.string().min(1).optional(),
     args: z.array(z.string()).optional(),
-    env: perUser.optional(),
+    env: perUser(envSchema).optional(),
     cwd: z.string().optional(),
     url: z.url({ protocol: /^https?$/, error: 'expected a URL that starts with http:// or https://' }).optional(),
-    headers: perUser.optional(),
+    headers: perUser(headersSchema).optional(),
     authProvider: z.union([withMethod('token', 'tokens'), functionSchema], 'expected an auth provider').optional(),
     client: withMethod('getServerCapabilities').optional(),
     timeoutMs: milliseconds.min(1).optional(),

@@ -133,10 +133,18 @@ function resolve(root: JsonObject, reference: string): JsonObject {
   const [base, ...path] = reference.split('/');
   let node: unknown = base === '#' ? root : undefined;
   for (const step of path) {
-    const key = decodeURIComponent(step).replaceAll('~1', '/').replaceAll('~0', '~');
+    const key = percentDecoded(step).replaceAll('~1', '/').replaceAll('~0', '~');
     node = Object.hasOwn(Object(node), key) ? (node as JsonObject)[key] : undefined;
   }
   return isPlainObject(node) ? node : {};
+}
+
+function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
 }
 
 function union(branches: Portable[]): Portable {

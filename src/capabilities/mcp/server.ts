@@ -5,7 +5,14 @@ import type { Scope } from '../capability.ts';
 import { Connection } from './connection.ts';
 import type { Target } from './dial.ts';
 import type { Listing } from './listing.ts';
-import { type Limits, type McpServer, type RemoteServer, type StdioServer, stringsSchema } from './options.ts';
+import {
+  envSchema,
+  headersSchema,
+  type Limits,
+  type McpServer,
+  type RemoteServer,
+  type StdioServer,
+} from './options.ts';
 import { Pool } from './pool.ts';
 import { loadClient } from './sdk.ts';
 
@@ -30,7 +37,8 @@ export class Server {
   constructor(name: string, options: McpServer, limits: Limits) {
     const { env, headers, authProvider } = options as Partial<Pick<StdioServer, 'env'> & RemoteServer>;
     this.name = name;
-    this.options = options;
+    // The kind of a server goes by which keys it has.
+    this.options = Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as McpServer;
     this.limits = { ...limits, timeoutMs: options.timeoutMs ?? limits.timeoutMs };
     this.#secrets = env ?? headers;
     this.isPerUser = typeof this.#secrets === 'function' || typeof authProvider === 'function';
@@ -126,7 +134,8 @@ export class Server {
     const user = this.isPerUser ? this.#userOf(caller) : undefined;
     const source = this.#secrets ?? {};
     const secrets = typeof source === 'function' ? await source({ user: user ?? '', context: caller.context }) : source;
-    checkOptions(`The credentials for MCP server "${this.name}"`, stringsSchema, secrets);
+    const schema = 'url' in this.options ? headersSchema : envSchema;
+    if (secrets !== source) checkOptions(`The credentials for MCP server "${this.name}"`, schema, secrets);
     // A copy, in case the function fills one object for every user.
     return { server: this.options, secrets: { ...secrets }, user, timeoutMs: this.limits.timeoutMs };
   }
