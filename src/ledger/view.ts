@@ -34,10 +34,8 @@ export function viewOf(log: Log, history: History): View {
   if (!sealed) last = undefined;
   const answered = last?.answered ?? 0;
   const position = Math.max(history.tail, answered);
-  const lastReply = history.entries.findLastIndex(
-    ({ index, message }) => index < position && message.role === 'assistant',
-  );
-  const epoch = lastReply < 0 ? undefined : withUnsealed(log, history, sealed, answered);
+  const hasReply = history.entries.some(({ index, message }) => index < position && message.role === 'assistant');
+  const epoch = hasReply ? withUnsealed(log, history, sealed, answered) : undefined;
   const recorded = (epoch && history.positionOfPlace(headOf(epoch).at)) ?? 0;
   return {
     epoch,

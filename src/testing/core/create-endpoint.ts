@@ -45,8 +45,11 @@ function total(requests: readonly LoggedRequest[]): Bill {
 }
 
 /** Outside the endpoint's closure, so that the getter holds on to no request body. */
-function logEntry(fields: Pick<LoggedRequest, 'url' | 'headers' | 'body' | 'model' | 'blocks' | 'toolNames'>) {
+function logEntry(
+  fields: Pick<LoggedRequest, 'index' | 'url' | 'headers' | 'body' | 'model' | 'blocks' | 'toolNames'>,
+) {
   const entry: LoggedRequest = {
+    index: 0,
     url: '',
     headers: {},
     body: {},
@@ -143,7 +146,7 @@ export function createEndpoint<Body>(dialect: Dialect<Body>, options: EndpointOp
       const exchange = dialect.read({ url, headers, body, createBlock });
       const { model, blocks, toolNames } = exchange;
       for (const block of blocks.slice(exchange.oneOffFrom ?? startOfOneOff(blocks))) block.oneOff = true;
-      const request = logEntry({ url, headers, body, model, blocks, toolNames });
+      const request = logEntry({ index: requests.length, url, headers, body, model, blocks, toolNames });
       requests.push(request);
       try {
         signal?.throwIfAborted();

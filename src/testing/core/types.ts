@@ -51,6 +51,8 @@ export interface Answer {
 }
 
 export interface LoggedRequest {
+  /** Its place in `endpoint.requests`. */
+  index: number;
   url: string;
   headers: Record<string, string>;
   /** The parsed JSON, as sent. */

@@ -1,0 +1,57 @@
+import { CapstanError } from '../../errors.ts';
+import type { EditsScope } from '../edits.ts';
+import type { CompactionOptions } from './options.ts';
+
+/** Sizes for one step, in the tokens that `estimateTokens` counts. All but the first are infinite without a window. */
+export interface Budget {
+  readonly keepRecent: number;
+  /** What the window leaves for the history, after instructions, tools and the reply. */
+  readonly space: number;
+  /** A history past this is compacted now. */
+  readonly trigger: number;
+  /** Compacting aims at this or less, so that the next time is far off. */
+  readonly target: number;
+  readonly maxResult: number;
+  readonly summary: number;
+  /** For the user's own words and for kept results, each, inside a summary. */
+  readonly quoted: number;
+  readonly kept: number;
+}
+
+const KEEP_RECENT = 20_000;
+const MAX_RESULT = 25_000;
+const SUMMARY = 1000;
+const QUOTED = 2000;
+// A request needs room for the user's message and a few words of summary.
+const MIN_SPACE = 200;
+
+/** Shares of the space. The parts that survive a compaction add up to about the target. */
+const SHARE = { trigger: 0.88, target: 0.55, recent: 0.3, result: 0.25, summary: 0.08, quoted: 0.07, kept: 0.2 };
+
+export function budgetFor(options: CompactionOptions, { tokens, learnedWindow, overflows }: EditsScope): Budget {
+  const window = Math.min(options.window ?? Number.POSITIVE_INFINITY, learnedWindow ?? Number.POSITIVE_INFINITY);
+  const free = window - tokens.fixed;
+  if (free < MIN_SPACE) {
+    throw new CapstanError(
+      'prompt-too-large',
+      `The instructions and tools alone take about ${tokens.fixed} tokens, and the window holds ${window}, so no history can fit. Shorten the instructions, defer tools with toolset(), or use a model with a larger window.`,
+    );
+  }
+  // Everything is a share of what the fixed prompt leaves, so a large one cannot make every step compact.
+  const reply = Math.min(tokens.output ?? window / 10, free / 4);
+  // A second refusal shows that the sizes are off, so each further one halves them.
+  const shrink = 2 ** Math.max(0, overflows - 1);
+  const history = overflows > 0 && window === Number.POSITIVE_INFINITY ? tokens.request - tokens.fixed : free - reply;
+  const space = (Number.isNaN(history) ? Number.POSITIVE_INFINITY : history) / tokens.scale / shrink;
+  const within = (wanted: number, share: number) => Math.floor(Math.min(wanted / tokens.scale, space * share));
+  return {
+    space,
+    trigger: space * SHARE.trigger,
+    target: space * SHARE.target,
+    keepRecent: within(options.keepRecent ?? KEEP_RECENT, SHARE.recent),
+    maxResult: within(options.maxResultTokens ?? MAX_RESULT, SHARE.result),
+    summary: within(SUMMARY, SHARE.summary),
+    quoted: within(QUOTED, SHARE.quoted),
+    kept: space * SHARE.kept,
+  };
+}

@@ -1,0 +1,117 @@
+import { estimateTokens } from '../../util/tokens.ts';
+import type { EditedMessage, EditsScope, ProposedEdit, Urgency } from '../edits.ts';
+import { type Budget, budgetFor } from './budget.ts';
+import type { CompactionOptions } from './options.ts';
+import { canReadCache, earlierNotes, type SummaryJob, summaryText, writeNotes } from './summary.ts';
+import { freedBy, type Trim, Trimmer } from './trim.ts';
+
+export interface Policy extends Omit<CompactionOptions, 'model'>, Pick<SummaryJob, 'model' | 'recallName'> {}
+
+// A summary loses detail, so saving money alone calls for one only when it frees at least this many tokens.
+const MIN_SUMMARY_GAIN = 6000;
+// Typical prices, in uncached input tokens. They only time a summary, so they need not be exact.
+const OUTPUT_PRICE = 5;
+const READ_PRICE = 0.1;
+// A compaction that frees less of the space than this would be needed again at once.
+const MIN_RELIEF = 0.1;
+
+const sizeOf = (messages: readonly EditedMessage[]) => messages.reduce((sum, { tokens }) => sum + tokens, 0);
+
+/** The layers, cheapest and most reversible first: cut what is new and huge, stub what is old, summarise the rest. */
+export function propose(policy: Policy, scope: EditsScope): ProposedEdit[] {
+  const { history, sent, tokens, overflows } = scope;
+  const budget = budgetFor(policy, scope);
+  const trimmer = new Trimmer(scope, policy.recallName, policy.keep ?? []);
+  const cuts = cutNewResults(
+    history.filter(({ index }) => index >= sent),
+    budget,
+    trimmer,
+  );
+  const size = (tokens.request - tokens.fixed) / tokens.scale - freedBy(cuts);
+  const isFilling = overflows > 0 || size > budget.trigger;
+
+  const split = startOfRecent(history, budget, isFilling);
+  const [old, recent] = [history.slice(0, split), history.slice(split)];
+  const stubs = old.flatMap((message) => trimmer.stubs(message));
+  const oldSize = estimateTokens(scope.summary ?? '') + sizeOf(old) - freedBy(stubs);
+  const firstRecent = recent[0]?.index ?? 0;
+  const recentCuts = cuts.filter(({ edit }) => (edit.index ?? 0) >= firstRecent);
+  const recentSize = sizeOf(recent) - freedBy(recentCuts);
+  const job: SummaryJob = { ...policy, instructions: policy.instructions, scope, budget, trimmer, before: firstRecent };
+  const edits = (trims: readonly Trim[], urgency: Urgency) => trims.map(({ edit }) => ({ ...edit, urgency }));
+
+  if (!isFilling) {
+    const urgency = policy.economize === false ? 'when-free' : 'when-it-pays';
+    const mayPay = policy.economize !== false && oldSize * tokens.scale > MIN_SUMMARY_GAIN;
+    const summary = mayPay ? summaryOf(job, oldSize, urgency, false) : undefined;
+    const pays = summary && summary.frees * tokens.scale > MIN_SUMMARY_GAIN;
+    return [...edits([...recentCuts, ...stubs], urgency), ...(pays ? [summary.edit] : [])];
+  }
+
+  const stubsSuffice = oldSize + recentSize <= budget.trigger;
+  const wanted =
+    old.length > 0 && oldSize + recentSize > budget.target ? summaryOf(job, oldSize, 'now', !stubsSuffice) : undefined;
+  const summary = wanted && wanted.frees > (stubsSuffice ? MIN_RELIEF * budget.space : 0) ? wanted : undefined;
+  const left = oldSize - (summary?.frees ?? 0) + recentSize;
+  const squeezes = left > budget.trigger ? squeeze(recent, budget, trimmer) : [];
+  const relief = size - left + freedBy(squeezes);
+  if (overflows === 0 && size < budget.space && relief < MIN_RELIEF * budget.space)
+    return edits([...recentCuts, ...stubs], 'when-free');
+  return [
+    ...edits([...recentCuts, ...stubs, ...squeezes], 'now'),
+    ...(summary ? [summary.edit] : []),
+    { type: 'flush' },
+  ];
+}
+
+/** Parallel results share half the space between them. */
+function cutNewResults(unsent: readonly EditedMessage[], budget: Budget, trimmer: Trimmer): Trim[] {
+  return unsent.flatMap((entry) => {
+    const isCrowded = entry.tokens > budget.space / 2;
+    const max = Math.min(budget.maxResult, isCrowded ? budget.space / 2 / entry.message.content.length : budget.space);
+    return trimmer.cutResults(entry, max, budget.kept);
+  });
+}
+
+/** Where the messages begin that stay word for word. The last exchange always does, and no exchange is split. */
+function startOfRecent(history: readonly EditedMessage[], budget: Budget, isFilling: boolean): number {
+  let start = history.length;
+  let kept = 0;
+  let size = 0;
+  for (let at = history.length - 1; at >= 0 && (start === history.length || kept < budget.keepRecent); at--) {
+    size += history[at]?.tokens ?? 0;
+    if (history[at]?.message.role === 'tool') continue;
+    // A large exchange on the border stays whole, unless the window needs the room.
+    if (isFilling && start < history.length && size > budget.target * 0.7) break;
+    [start, kept] = [at, size];
+  }
+  return start;
+}
+
+/** Cuts into the recent messages, largest first, when they alone do not fit. */
+function squeeze(recent: readonly EditedMessage[], budget: Budget, trimmer: Trimmer): Trim[] {
+  const trims: Trim[] = [];
+  const max = budget.target / 3;
+  for (const entry of recent.toSorted((a, b) => b.tokens - a.tokens)) {
+    if (sizeOf(recent) - freedBy(trims) <= budget.target) break;
+    const cuts = trimmer.cutResults(entry, max / entry.message.content.length, 0);
+    trims.push(
+      ...(cuts.length > 0 ? cuts : trimmer.cutMessage(entry, entry.message.role === 'user' ? budget.target : max)),
+    );
+  }
+  return trims;
+}
+
+/** If no notes can be had, the stubs alone apply. Only when those cannot fit is the history dropped without notes. */
+function summaryOf(job: SummaryJob, oldSize: number, urgency: Urgency, isNeeded: boolean) {
+  const { scope, budget, before } = job;
+  const { scale, request } = scope.tokens;
+  const size = estimateTokens(summaryText(job, undefined)) + budget.summary;
+  const reading = canReadCache(job) ? READ_PRICE * request : scale * oldSize;
+  const text = async () => {
+    const notes = await writeNotes(job);
+    return notes || isNeeded ? summaryText(job, notes ?? earlierNotes(scope)) : undefined;
+  };
+  const estimate = { tokens: scale * size, cost: reading + OUTPUT_PRICE * scale * budget.summary };
+  return { frees: oldSize - size, edit: { type: 'summary', before, text, estimate, urgency } satisfies ProposedEdit };
+}

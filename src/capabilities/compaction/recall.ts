@@ -1,0 +1,154 @@
+import {
+  convertDataContentToBase64String,
+  jsonSchema,
+  type ModelMessage,
+  type Tool,
+  type ToolResultPart,
+  tool,
+} from 'ai';
+import { z } from 'zod';
+import { scopeOf } from '../tool-scope.ts';
+import { partsOf, textOfMessage, textOfResult } from './content.ts';
+
+const MAX_MATCHES = 5;
+const MAX_TERMS = 12;
+const SNIPPET_CHARS = 160;
+
+export const messageId = (index: number): string => `message-${index}`;
+
+/** Names calls for `recall_output`. Some servers reuse call ids, and then a later call's id carries its place. */
+export function callIds(messages: readonly ModelMessage[]): (toolCallId: string, index: number) => string {
+  let calls: Map<string, number[]> | undefined;
+  return (toolCallId, index) => {
+    if (!calls) {
+      calls = new Map();
+      for (const [at, message] of messages.entries()) {
+        for (const part of partsOf(message)) {
+          if (part.type !== 'tool-call') continue;
+          const places = calls.get(part.toolCallId) ?? [];
+          places.push(at);
+          calls.set(part.toolCallId, places);
+        }
+      }
+    }
+    const places = calls.get(toolCallId) ?? [];
+    const place = places.findLast((at) => at <= index);
+    return place === places[0] ? toolCallId : `${toolCallId}@${place}`;
+  };
+}
+
+type ContentItem = Extract<ToolResultPart['output'], { type: 'content' }>['value'][number];
+
+interface Item {
+  readonly id: string;
+  readonly source: string;
+  readonly text: string;
+  readonly files: readonly ContentItem[];
+}
+
+/** A result comes first in its item, so that offsets into it hold. */
+function itemsOf(messages: readonly ModelMessage[]): Item[] {
+  const idOf = callIds(messages);
+  const inputs = new Map<string, unknown>();
+  const items: Item[] = [];
+  for (const [index, message] of messages.entries()) {
+    const text = textOfMessage(message);
+    const files = partsOf(message).filter((part) => part.type === 'file') as ContentItem[];
+    if (text) items.push({ id: messageId(index), source: message.role, text, files });
+    for (const part of partsOf(message)) {
+      if (part.type === 'tool-call') inputs.set(part.toolCallId, part.input);
+      if (part.type !== 'tool-result') continue;
+      items.push({
+        id: idOf(part.toolCallId, index),
+        source: part.toolName,
+        text: `${textOfResult(part)}\n\n[The input was ${JSON.stringify(inputs.get(part.toolCallId))}]`,
+        files: part.output.type === 'content' ? part.output.value.filter(({ type }) => type !== 'text') : [],
+      });
+    }
+  }
+  return items;
+}
+
+/** Ranks by the rarity of the words found. Substrings need no tokeniser, so any script works. */
+function search(items: readonly Item[], query: string): string {
+  const terms = [...new Set([query.trim(), ...query.split(/\s+/)])].filter(Boolean).slice(0, MAX_TERMS);
+  const matches = new Map<Item, { score: number; at: number; weight: number }>();
+  for (const term of terms) {
+    const pattern = new RegExp(term.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'), 'i');
+    const hits = items.map((item) => ({ item, at: item.text.search(pattern) })).filter(({ at }) => at >= 0);
+    const weight = Math.log(1 + items.length / hits.length);
+    for (const { item, at } of hits) {
+      const match = matches.get(item);
+      const rarest = match && match.weight >= weight ? match : { at, weight };
+      matches.set(item, { ...rarest, score: (match?.score ?? 0) + weight });
+    }
+  }
+  const lines = [...matches]
+    .sort(([, a], [, b]) => b.score - a.score)
+    .slice(0, MAX_MATCHES)
+    .map(([{ id, source, text }, { at }]) => {
+      const offset = Math.max(0, at - SNIPPET_CHARS);
+      return `${id} (${source}) at offset ${offset}: ${JSON.stringify(text.slice(offset, at + SNIPPET_CHARS))}`;
+    });
+  return lines.join('\n') || 'Nothing in this conversation matches.';
+}
+
+const input = z.object({ id: z.string().optional(), query: z.string().optional(), offset: z.int().min(0).optional() });
+
+// Written out, since every token of it is billed in every request.
+const inputSchema = jsonSchema<z.infer<typeof input>>(
+  { type: 'object', properties: { id: { type: 'string' }, offset: { type: 'integer' }, query: { type: 'string' } } },
+  {
+    validate(value) {
+      const { success, data, error } = input.safeParse(value);
+      return success ? { success, value: data } : { success, error };
+    },
+  },
+);
+
+type Recalled = string | { text: string; files: readonly ContentItem[] };
+
+export type RecallTool = Tool<z.infer<typeof input>, Recalled, Record<string, unknown>>;
+
+/** Reads from the host's own history, which no edit changes. */
+export function recallTool(name: string, pageChars: number): RecallTool {
+  return tool<z.infer<typeof input>, Recalled, Record<string, unknown>>({
+    description: 'Reads back text removed from this conversation, by id or by a search query.',
+    inputSchema,
+    execute({ id, query, offset = 0 }, options) {
+      const items = itemsOf(scopeOf(options).messages);
+      if (!id) {
+        if (!query?.trim()) throw new Error('Give an "id" or a "query".');
+        return search(
+          items.filter(({ source }) => source !== name),
+          query,
+        );
+      }
+      const item = items.find((candidate) => candidate.id === id);
+      if (!item) throw new Error(`Nothing in this conversation has the id ${JSON.stringify(id)}. Try a "query".`);
+      const end = offset + pageChars;
+      const more = end < item.text.length ? `\n[${item.text.length - end} more characters from offset ${end}]` : '';
+      const text =
+        (item.text.slice(offset, end) + more).toWellFormed() || `It has only ${item.text.length} characters.`;
+      return item.files.length > 0 && offset === 0 ? { text, files: item.files.map(storable) } : text;
+    },
+    toModelOutput: ({ output }) =>
+      typeof output === 'string'
+        ? { type: 'text', value: output }
+        : { type: 'content', value: [{ type: 'text', text: output.text }, ...output.files] },
+  });
+}
+
+/** Hosts store a tool's output as JSON, which bytes and addresses do not survive. */
+function storable(file: ContentItem): ContentItem {
+  if (file.type !== 'file') return file;
+  const { data, mediaType, filename } = file;
+  if (data.type === 'url') return { type: 'text', text: `[${mediaType} file at ${data.url}]` };
+  if (data.type !== 'data') return { type: 'file', mediaType, filename, data };
+  return {
+    type: 'file',
+    mediaType,
+    filename,
+    data: { type: 'data', data: convertDataContentToBase64String(data.data) },
+  };
+}

@@ -1,0 +1,114 @@
+import type { JSONValue, ToolCallPart, ToolResultPart } from 'ai';
+import { hasString, isPlainObject, mapStrings } from '../../util/json.ts';
+import { estimateTokens } from '../../util/tokens.ts';
+import type { EditedMessage, EditsScope, ProposedEdit } from '../edits.ts';
+import { hasFiles, headAndTail, type Part, partsOf, textOfMessage, textOfResult } from './content.ts';
+import { callIds, messageId } from './recall.ts';
+
+/** An edit, and the tokens that it frees. */
+export interface Trim {
+  readonly edit: Exclude<ProposedEdit, { type: 'summary' | 'flush' }>;
+  readonly frees: number;
+}
+
+// A stub takes about 25 tokens. Being under these sizes also keeps a stub from being stubbed again.
+const MIN_RESULT_TOKENS = 60;
+const MIN_INPUT_CHARS = 300;
+const INPUT_LEAD_CHARS = 40;
+
+export const freedBy = (trims: readonly Trim[]): number => trims.reduce((sum, { frees }) => sum + frees, 0);
+
+/** The reversible layers: each trim says what was there, and how to read it back. */
+export class Trimmer {
+  readonly #scope: EditsScope;
+  readonly #recall: string;
+  readonly #kept: readonly string[];
+  #ids: ReturnType<typeof callIds> | undefined;
+
+  constructor(scope: EditsScope, recallName: string, keptTools: readonly string[]) {
+    this.#scope = scope;
+    this.#recall = recallName;
+    this.#kept = keptTools;
+  }
+
+  isKept({ toolName, output }: ToolResultPart): boolean {
+    if (output.type.startsWith('error')) return false;
+    return this.#kept.includes(toolName) || Object(this.#scope.toolMetadata(toolName)?.capstan).keep === true;
+  }
+
+  idOf(toolCallId: string, index: number): string {
+    this.#ids ??= callIds(this.#scope.messages);
+    return this.#ids(toolCallId, index);
+  }
+
+  /** Replaces results, and the long strings of inputs. */
+  stubs({ index, message, tokens }: EditedMessage): Trim[] {
+    if (tokens <= MIN_RESULT_TOKENS) return [];
+    return partsOf(message).flatMap((part): Trim[] => {
+      if (part.type === 'tool-call') return this.#shortInput(part, index, MIN_INPUT_CHARS);
+      if (part.type !== 'tool-result' || message.role !== 'tool' || this.isKept(part)) return [];
+      const size = estimateTokens(textOfResult(part));
+      if (size <= MIN_RESULT_TOKENS && !hasFiles(part)) return [];
+      const { toolCallId } = part;
+      const what = hasFiles(part)
+        ? 'output with files'
+        : `${textOfResult(this.#original(part, index)).length} characters`;
+      const text = `[${part.toolName}: ${what} removed. ${this.#recall} id ${this.idOf(toolCallId, index)}]`;
+      const frees = (hasFiles(part) ? tokens / message.content.length : size) - estimateTokens(text);
+      return frees > MIN_RESULT_TOKENS / 4 ? [{ edit: { type: 'result', index, toolCallId, text }, frees }] : [];
+    });
+  }
+
+  /** Cuts each result down to its head and tail. A kept result may take `maxKept`. */
+  cutResults({ index, message, tokens }: EditedMessage, max: number, maxKept: number): Trim[] {
+    if (message.role !== 'tool' || tokens <= max) return [];
+    return message.content.flatMap((part): Trim[] => {
+      if (part.type !== 'tool-result') return [];
+      const limit = this.isKept(part) ? Math.max(max, maxKept) : max;
+      const size = estimateTokens(textOfResult(part));
+      if (size <= limit) return [];
+      const { toolCallId } = part;
+      const text = this.cut(textOfResult(this.#original(part, index)), limit, this.idOf(toolCallId, index));
+      return [{ edit: { type: 'result', index, toolCallId, text }, frees: size - estimateTokens(text) }];
+    });
+  }
+
+  /** The last resort for a message that cannot be dropped and does not fit: cuts its text and inputs too. */
+  cutMessage({ index, message, tokens }: EditedMessage, max: number): Trim[] {
+    if (tokens <= max || message.role === 'system') return [];
+    if (message.role === 'tool') return this.stubs({ index, message, tokens });
+    const inputs = partsOf(message).flatMap((part) =>
+      part.type === 'tool-call' ? this.#shortInput(part, index, max) : [],
+    );
+    const text = this.cut(textOfMessage(this.#scope.messages[index] ?? message), max, messageId(index));
+    const frees = (message.role === 'user' ? tokens : estimateTokens(textOfMessage(message))) - estimateTokens(text);
+    return text && frees > MIN_RESULT_TOKENS ? [...inputs, { edit: { type: 'message', index, text }, frees }] : inputs;
+  }
+
+  cut(text: string, maxTokens: number, id: string): string {
+    const note = (from: number, length: number) =>
+      `[… ${length} characters removed. ${this.#recall} id ${id}, offset ${from}]`;
+    return headAndTail(text, maxTokens, note);
+  }
+
+  #shortInput({ toolCallId, input, providerExecuted }: ToolCallPart, index: number, maxChars: number): Trim[] {
+    const isLong = (text: string) => text.length > Math.max(maxChars, MIN_INPUT_CHARS);
+    if (providerExecuted || !isPlainObject(input) || !hasString(input, isLong)) return [];
+    let frees = 0;
+    const shortened = mapStrings(input, (text) => {
+      if (!isLong(text)) return text;
+      const lead = text.slice(0, INPUT_LEAD_CHARS).toWellFormed();
+      const stub = `${lead}[… ${text.length} characters removed. ${this.#recall} id ${this.idOf(toolCallId, index)}]`;
+      frees += estimateTokens(text) - estimateTokens(stub);
+      return stub;
+    });
+    return [{ edit: { type: 'input', index, toolCallId, input: shortened as Record<string, JSONValue> }, frees }];
+  }
+
+  #original(part: ToolResultPart, index: number): ToolResultPart {
+    const isSame = (other: Part): other is ToolResultPart =>
+      other.type === 'tool-result' && other.toolCallId === part.toolCallId;
+    const message = this.#scope.messages[index];
+    return (message && partsOf(message).find(isSame)) ?? part;
+  }
+}
