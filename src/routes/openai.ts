@@ -22,12 +22,12 @@ function breakpointIn(options: SharedV4ProviderOptions | undefined): string | un
   return mark ? String(fieldOf(mark, 'ttl') ?? '30m') : undefined;
 }
 
-const breakpoints: Marks = {
+const breakpoints = (under: 'openai' | 'azure'): Marks => ({
   limit: 4,
   lookBack: 0,
   longestFirst: false,
   options: ({ name }) => ({
-    openai: { promptCacheBreakpoint: { mode: 'explicit', ...(name !== '30m' && { ttl: name }) } },
+    [under]: { promptCacheBreakpoint: { mode: 'explicit', ...(name !== '30m' && { ttl: name }) } },
   }),
   find: breakpointIn,
   // OpenAI's own point stays on: it looks back over 20 messages, which keeps a revert warm. It refuses no mark.
@@ -39,7 +39,7 @@ const breakpoints: Marks = {
     // The package ignores a mark on a result that is made of several parts.
     return message.role === 'tool' && part?.type === 'tool-result' && part.output.type !== 'content';
   },
-};
+});
 
 function configurationUpdates(names: OptionNames): EffortCarrier {
   const carrier = effortCarrier({ names, key: 'reasoningEffort' }, (level) => ({
@@ -86,6 +86,7 @@ function cacheOptions(model: Gpt, api: OpenAIApi, request: RequestKeys): JSONObj
 export function openai(model: Gpt, api: OpenAIApi, { provider, bundledProvider }: ModelIdentity): Route {
   const names = optionNames(provider, api);
   const responses = api === 'responses';
+  const settings = settingsUnder(names);
   return {
     ...unknownModel,
     ...model.billing,
@@ -97,8 +98,13 @@ export function openai(model: Gpt, api: OpenAIApi, { provider, bundledProvider }
     toolChanges: responses && model.version >= 5.4 && !bundledProvider && additionalTools,
     effort: responses && model.version >= 6 && configurationUpdates(names),
     allowTools: responses && ((params, allowed) => allowTools(names, params, allowed)),
-    marks: model.hasBreakpoints && breakpoints,
-    settings: settingsUnder(names),
+    // Azure's package reads a mark under one name for Responses, and under the other for Chat.
+    marks: model.hasBreakpoints && breakpoints(responses && provider.includes('azure') ? 'azure' : 'openai'),
+    settings(params) {
+      // From GPT-5.4 on, Chat Completions takes tools only without reasoning, so the package leaves the setting out.
+      const isIgnored = !responses && model.version >= 5.4 && params.tools?.length;
+      return settings(isIgnored ? { ...params, reasoning: undefined } : params);
+    },
     finish: (params, request) => withDefaults(registerAddedTools(params), names, cacheOptions(model, api, request)),
   };
 }

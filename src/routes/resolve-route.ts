@@ -48,10 +48,21 @@ function builtIn(model: ModelIdentity): Route {
   return gemini(modelId) ?? unknownModel;
 }
 
+/** Mastra's copies of Anthropic's and OpenAI's packages are older than the AI SDK's `reasoning`, and ignore it. */
+function ignoringReasoning(route: Route): Route {
+  const { effort, settings } = route;
+  return {
+    ...route,
+    effort: effort && { ...effort, read: (params) => effort.read({ ...params, reasoning: undefined }) },
+    settings: (params) => settings({ ...params, reasoning: undefined }),
+  };
+}
+
 export function resolveRoute(model: ModelIdentity, overrides: RouteOverrides = {}): Route {
   const { model: modelId = model.modelId, ...fields } = overridesFor(model, overrides);
   const { provider, bundledProvider = false } = model;
-  const route = { ...builtIn({ provider, modelId, bundledProvider }), ...fields };
+  const known = builtIn({ provider, modelId, bundledProvider });
+  const route = { ...(bundledProvider && known.name !== 'gateway' ? ignoringReasoning(known) : known), ...fields };
   // These three travel in system messages.
   return route.systemUpdates ? route : { ...route, turnScoped: false, toolChanges: false, effort: false };
 }

@@ -19,6 +19,7 @@ import {
   openaiEndpoint,
   openrouterEndpoint,
 } from 'capstan/testing';
+import { onTestFinished, vi } from 'vitest';
 import { gatewayFetch } from '../support/gateway.ts';
 
 const apiKey = 'test';
@@ -57,12 +58,36 @@ const packages = {
   ],
 };
 
+const openrouterEffort = (effort: string) => ({ openrouter: { reasoning: { effort } } });
+
 export type Provider = keyof typeof packages;
 
-export function connect(provider: Provider, modelId: string, options?: object) {
+export function connect(provider: Provider, modelId: string, options?: object, proxy = (fetch) => fetch) {
   const [createEndpoint, createProvider] = packages[provider];
   const endpoint = createEndpoint(options);
-  return { endpoint, model: createProvider(endpoint.fetch)(modelId) };
+  const effortOptions = provider === 'OpenRouter' ? openrouterEffort : undefined;
+  return { endpoint, model: createProvider(proxy(endpoint.fetch))(modelId), effortOptions };
+}
+
+const routerEndpoints = {
+  anthropic: anthropicEndpoint,
+  openai: openaiEndpoint,
+  google: geminiEndpoint,
+  deepseek: deepseekEndpoint,
+  openrouter: openrouterEndpoint,
+};
+
+/** A model for Mastra's router, which takes no `fetch` but the global one. */
+export function connectRouter(id: string) {
+  const endpoint = routerEndpoints[id.replace(/\/.*/, '')]();
+  vi.stubGlobal('fetch', endpoint.fetch);
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const effortOptions = (effort: string) => ({
+    anthropic: { effort },
+    openai: { reasoningEffort: effort },
+    ...openrouterEffort(effort),
+  });
+  return { endpoint, model: { id, apiKey }, effortOptions };
 }
 
 /** One model for each package. */

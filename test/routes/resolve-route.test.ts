@@ -1,4 +1,5 @@
 import { anthropicModelCapabilities } from '@ai-sdk/anthropic';
+import { createAzure } from '@ai-sdk/azure';
 import { openaiModelCapabilities } from '@ai-sdk/openai';
 import { describe, expect, test } from 'vitest';
 import { resolveRoute, routeOverridesSchema } from '../../src/routes/resolve-route.ts';
@@ -76,6 +77,11 @@ test.each([
   const carriers = { systemUpdates: false, turnScoped: false, toolChanges: false, effort: false, allowTools: false };
   expect(route).toMatchObject({ ...carriers, singleSystemMessage: true, marks: false });
   expect(route.finish({ prompt }, keys(route))).toEqual({ prompt });
+});
+
+test("Azure's own way to name a deployment's model needs no override", () => {
+  const model = createAzure({ apiKey: 'test', resourceName: 'test' })('prod-eu', { modelId: 'gpt-5.6' });
+  expect(resolveRoute(model)).toMatchObject({ name: 'openai-responses', marks: { limit: 4 } });
 });
 
 test('Claude under a name of your own has marks, and carriers once you vouch for them', () => {

@@ -1,5 +1,6 @@
-import { generateText, streamText } from 'ai';
+import { generateText, streamText, tool } from 'ai';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { z } from 'zod';
 import { classifyError } from '../../src/routes/refusals.ts';
 import { type Llama, startLlama } from '../support/llama.ts';
 
@@ -18,6 +19,15 @@ test('the server counts a byte as a token, and a changed first line loses its ca
   expect(served[1].input - served[0].input).toBe(' there'.length);
   expect(served[1].cached).toBeGreaterThan(1000);
   expect(served[2].cached).toBeLessThan(30);
+});
+
+test('its template holds the tools, so a changed list loses the cache too', async () => {
+  const { model, served } = llama.scripted();
+  const described = (description: string) => ({ find: tool({ description, inputSchema: z.object({}) }) });
+  const prompt = 'Go on. '.repeat(200);
+  await generateText({ model, prompt, tools: described('Finds.') });
+  await generateText({ model, prompt, tools: described('Seeks.') });
+  expect(served[1].cached).toBeLessThan(100);
 });
 
 test('its overflow is recognised with both sizes, generating and streaming', async () => {

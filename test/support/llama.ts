@@ -115,6 +115,8 @@ export async function startLlama({ context = 65_536, conversations = 'one' as 'o
     [
       ...['--model', file, '--host', HOST, '--port', `${port}`, '--ctx-size', `${context}`],
       ...['--parallel', '1', '--threads', '1', '--flash-attn', 'on', '--jinja', '--offline', '--no-webui'],
+      // The model's one token is no tool call, and must not be read as a broken one.
+      '--skip-chat-parsing',
       ...(conversations === 'one' ? ['--cache-ram', '0'] : []),
     ],
     { stdio: ['ignore', 'ignore', 'pipe'] },
