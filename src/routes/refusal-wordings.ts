@@ -33,11 +33,11 @@ export const OVERFLOW = [
 
 /** Sizes that follow one of the wordings above, and prove nothing by themselves. */
 export const SIZES = [
-  /(?<tokens>\d+) in (?:the messages|your prompt)[,;] (?<output>\d+) (?:in|for) the completion/i,
-  /(?<tokens>\d+) tokens from the input messages and (?<output>\d+) tokens for the completion/i,
+  /\b(?<tokens>\d+) in (?:the messages|your prompt)[,;] (?<output>\d+) (?:in|for) the completion/i,
+  /\b(?<tokens>\d+) tokens from the input messages and (?<output>\d+) tokens for the completion/i,
   /(?:messages resulted in|request has|prompt contains) (?<tokens>\d+)/i,
   /you requested (?:about )?(?<total>\d+) tokens/i,
-  /(?<output>\d+) (?:in the output|in the completion|output tokens)/i,
+  /\b(?<output>\d+) (?:in the output|in the completion|output tokens)/i,
   /is too large: (?<output>\d+)/i,
   /current length is (?<tokens>\d+) while limit is (?<limit>\d+)/i,
   /input length \((?<tokens>\d+)\)/i,
