@@ -6,6 +6,7 @@ import { agentSettings } from './hosts/ai-sdk/agent.ts';
 import { type CallInput, prepareCall } from './hosts/ai-sdk/call.ts';
 import { inspectCall } from './hosts/ai-sdk/inspect.ts';
 import { middleware } from './hosts/ai-sdk/middleware.ts';
+import { callOptionsSchema, identitySchema } from './hosts/ai-sdk/options.ts';
 import type {
   AgentIdentity,
   AgentInput,
@@ -17,7 +18,7 @@ import type {
   RuntimeContext,
 } from './hosts/ai-sdk/types.ts';
 import { Engine } from './request/engine.ts';
-import { HOST_PORT, type HostPort } from './request/host.ts';
+import { HOST_PORT, type HostPort, type RunOptions } from './request/host.ts';
 import type { Inspection } from './request/inspect.ts';
 import {
   type CapabilitiesOptions,
@@ -108,22 +109,25 @@ export function capabilities<const LIST extends readonly AnyCapability[]>(
   checkOptions('capabilities()', capabilitiesOptionsSchema, options);
   const engine = new Engine(flatten(list), options);
   const port: HostPort = { startRun: (runOptions) => new Run(engine, runOptions), staticTools: engine.staticTools };
-  const identity = ({ session, user, context, transient, cache }: CallInput = {}) => ({
-    session,
-    user,
-    context,
-    transient,
-    cache,
-  });
+
   const combined = {
     id: engine.agent,
     members: [...list],
     [GROUP]: true,
     [HOST_PORT]: port,
-    call: (input: CallInput = {}) => prepareCall(port, input),
+    async call(input: CallInput = {}) {
+      checkOptions('call()', callOptionsSchema, input);
+      return prepareCall(port, input);
+    },
     agent: (settings: Parameters<typeof agentSettings>[1]) => agentSettings(port, settings),
-    middleware: (input?: CallInput) => middleware(port, identity(input)),
-    tools: async (input?: CallInput) => port.startRun(identity(input)).tools({ hostToolNames: [] }),
+    middleware(input: RunOptions = {}) {
+      checkOptions('middleware()', identitySchema, input);
+      return middleware(port, input);
+    },
+    async tools(input: RunOptions = {}) {
+      checkOptions('tools()', identitySchema, input);
+      return port.startRun(input).tools({ hostToolNames: [] });
+    },
     inspect: (request: CallInput) => inspectCall(port, request),
     async fork(forkOptions: Parameters<Capabilities['fork']>[0]) {
       checkOptions('fork()', forkOptionsSchema, forkOptions);

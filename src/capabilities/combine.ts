@@ -2,12 +2,12 @@ import type { Tool, ToolSet } from 'ai';
 import { CapstanError } from '../errors.ts';
 import { type Instructions, type OwnedPart, partKey } from '../instructions/part.ts';
 import { sortedBy } from '../util/compare.ts';
+import { TOOL_NAME } from '../util/schemas.ts';
 import type { AnyCapability, Capability } from './capability.ts';
-import { checkCapability } from './define-capability.ts';
+import { checkCapability, HOOKS } from './define-capability.ts';
 
 const MAX_NESTING = 32;
 const MAX_TOOLS = 10_000;
-const TOOL_NAME = /^[\w-]{1,64}$/;
 
 /** Marks the result of `capabilities()`, which joins another agent only through its members. */
 export const GROUP = Symbol.for('capstan.group');
@@ -45,7 +45,8 @@ function checkEntry(capability: unknown, path: string): void {
     throw new CapstanError('invalid-capability', `${path} is not a capability. It is ${actual}.`);
   }
   if (GROUP in capability) return;
-  checkCapability(capability);
+  // One with no hook at all has probably misspelt its only one, so then other keys do not pass.
+  checkCapability(capability, { strict: !HOOKS.some((hook) => hook in capability) });
 }
 
 /** What a capability gave as instructions, checked. Bare strings take `dynamic`; blank parts are left out. */

@@ -1,6 +1,7 @@
 import type { ToolSet } from 'ai';
 import { z } from 'zod';
 import { checkOptions } from '../util/check-options.ts';
+import { functionSchema } from '../util/schemas.ts';
 import type { Capability } from './capability.ts';
 
 /**
@@ -19,11 +20,11 @@ import type { Capability } from './capability.ts';
 export function defineCapability<CONTEXT = unknown, TOOLS extends ToolSet = Record<never, never>>(
   capability: Capability<CONTEXT, TOOLS>,
 ): Capability<CONTEXT, TOOLS> {
-  checkCapability(capability, capabilitySchema.strict());
+  checkCapability(capability, { strict: true });
   return capability;
 }
 
-const hook = z.custom((value) => typeof value === 'function', 'expected a function').optional();
+const hook = functionSchema.optional();
 const objectOrHook = (expected: string) =>
   z.custom((value) => typeof value === 'function' || (typeof value === 'object' && value !== null), expected);
 
@@ -44,8 +45,11 @@ const capabilitySchema = z.looseObject({
   members: z.array(z.unknown()).optional(),
 });
 
-/** The default schema lets other keys pass, since a capability may carry methods for the application. */
-export function checkCapability(capability: unknown, schema: z.ZodType = capabilitySchema): void {
+export const HOOKS = Object.keys(capabilitySchema.shape).filter((key) => key !== 'id');
+
+/** Unless `strict`, other keys pass, since a capability may carry methods for the application. */
+export function checkCapability(capability: unknown, { strict }: { strict: boolean }): void {
+  const schema = strict ? capabilitySchema.strict() : capabilitySchema;
   const id = (capability as { id?: unknown } | undefined)?.id;
   checkOptions(
     typeof id === 'string' ? `Capability "${id}"` : 'A capability',

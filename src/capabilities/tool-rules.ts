@@ -1,6 +1,7 @@
 import type { Tool } from 'ai';
 import { z } from 'zod';
 import { nearest } from '../util/nearest.ts';
+import { functionSchema } from '../util/schemas.ts';
 import type { MaybePromise } from './capability.ts';
 
 /** Which tools to offer, under what names, and which need approval. Patterns match unprefixed names; `*` is any text. */
@@ -14,7 +15,6 @@ export interface ToolRules<CALL = { readonly name: string; readonly input: unkno
   readonly approval?: boolean | readonly string[] | ((call: CALL) => MaybePromise<boolean>);
 }
 
-export const functionSchema = z.custom((value) => typeof value === 'function', 'expected a function');
 export const deferSchema = z.literal([true, false, 'auto']);
 const patterns = z.array(z.string().min(1));
 

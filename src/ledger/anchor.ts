@@ -31,7 +31,7 @@ export function extendLink(link: Link, message: Message): Link {
 }
 
 /** A hash of a reply's reasoning. Hosts decorate its options, but the longest string in them is the signature. */
-export function thoughtOf(reply: readonly Message[]): string | undefined {
+export function signatureOf(reply: readonly Message[]): string | undefined {
   const thoughts = reply.flatMap(partsOf).flatMap((part) => {
     if (part.type !== 'reasoning') return [];
     let signature = '';

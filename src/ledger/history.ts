@@ -14,8 +14,10 @@ export interface SizedMessage {
 
 /** A message of the host's history: our own copy of it, and the hashes of the history up to its end. */
 export interface Entry extends SizedMessage, Link {
-  /** A chained hash of what the anchor leaves out: inputs, results, files and reasoning. Blind to key order. */
+  /** A chained hash of what the anchor leaves out: inputs, results and files. Blind to key order. */
   readonly digest: string;
+  /** The same of reasoning, kept apart because a host may show each model only its own. */
+  readonly thoughts: string;
 }
 
 /** A point in one exact history. */
@@ -27,7 +29,9 @@ export interface Place {
 /** Gives the key order that a value had when it was first seen. `seen` is the order that it has now. */
 export type RecallOrder = (valueHash: string, seen: KeyOrder) => KeyOrder;
 
-const ORIGIN = { ...START, digest: START.anchor };
+const ORIGIN = { ...START, digest: START.anchor, thoughts: START.anchor };
+
+type Hashes = Omit<Entry, keyof SizedMessage>;
 
 /** The host's history, hashed. A position counts the messages before it. */
 export class History {
@@ -56,7 +60,7 @@ export class History {
     this.tail = entries.findLastIndex(({ message }) => message.role !== 'assistant') + 1;
     this.firstChange = entries
       .slice(reused, known.length)
-      .find((entry) => !samePlace(entry, known[entry.index]))?.index;
+      .find((entry) => !sameHashes(entry, known[entry.index]))?.index;
 
     // A history that only grew shares the map; `positionOf` checks what it finds there.
     const grew = previous !== undefined && reused === known.length;
@@ -70,7 +74,7 @@ export class History {
     return this.entries.length;
   }
 
-  linkAt(position: number): Link & Place {
+  linkAt(position: number): Hashes {
     return this.entries[position - 1] ?? ORIGIN;
   }
 
@@ -100,10 +104,12 @@ export class History {
   }
 }
 
-export const samePlace = (a: Place, b: Place | undefined): boolean => a.anchor === b?.anchor && a.digest === b.digest;
+const sameHashes = (a: Hashes, b: Hashes | undefined) =>
+  a.anchor === b?.anchor && a.digest === b.digest && a.thoughts === b.thoughts;
 
-function entryOf(source: Message, index: number, before: Link & Place, recallOrder: RecallOrder): Entry {
+function entryOf(source: Message, index: number, before: Hashes, recallOrder: RecallOrder): Entry {
   const digest = new Hasher(before.digest);
+  let { thoughts } = before;
   const stabilise = <VALUE>(value: VALUE): VALUE => {
     const { json, order } = typeof value === 'string' ? { json: value, order: [] } : canonicalJson(value);
     const valueHash = hash(json);
@@ -115,7 +121,7 @@ function entryOf(source: Message, index: number, before: Link & Place, recallOrd
   const copyPart = (part: Part): Part => {
     if (part.type === 'tool-call')
       return { ...mapStrings({ ...part, input: undefined }), input: stabilise(part.input) };
-    if (part.type === 'reasoning') digest.feed(part.text);
+    if (part.type === 'reasoning') thoughts = new Hasher(thoughts).feed(`${part.text}\0`).digest();
     if (part.type === 'file') feedFile(part.data);
     if (part.type !== 'tool-result') return mapStrings(part);
     const { output } = part;
@@ -134,7 +140,14 @@ function entryOf(source: Message, index: number, before: Link & Place, recallOrd
 
   const shell = { ...source, providerOptions: mapStrings(source.providerOptions) };
   const message = source.role === 'system' ? shell : withParts(shell, source.content.map(copyPart));
-  return { index, message, tokens: tokensOf(message), ...extendLink(before, message), digest: digest.digest() };
+  return {
+    index,
+    message,
+    tokens: tokensOf(message),
+    ...extendLink(before, message),
+    digest: digest.digest(),
+    thoughts,
+  };
 }
 
 /** Results arrive in the order in which tools finish or are approved, but come back from a UI in the calls' order. */

@@ -1,6 +1,6 @@
 import type { History } from './history.ts';
 import type { LedgerRecord, Log } from './records.ts';
-import { type Sighting, sightingAt } from './view.ts';
+import { type Sighting, sightingAt, wasSentTo } from './view.ts';
 
 /**
  * The replies whose reasoning a model that binds it would refuse: all but those that this model wrote, on this very
@@ -19,7 +19,7 @@ export function unboundReasoning(
     if (history.roleAt(index) !== 'assistant') continue;
     // A host may split one reply over several messages; its answer is found at the last of them.
     if (!sighting || sighting.asked > index) sighting = sightingAt(log, history, index + 1);
-    if (sighting?.answer.model !== model || !heads.has(sighting.answer.head)) unbound.push(index);
+    if (!sighting || !wasSentTo(model, history, sighting) || !heads.has(sighting.answer.head)) unbound.push(index);
   }
   return unbound;
 }

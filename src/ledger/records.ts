@@ -81,8 +81,9 @@ export interface Answer {
   /** The anchor after the reply, and the reply's anchor by itself. */
   readonly reply: string;
   readonly said: string;
-  /** Tells apart replies that say the same after different reasoning. */
-  readonly thought?: string;
+  /** Hashes of the reasoning in the request, and of that in the reply. */
+  readonly thoughts: string;
+  readonly signature?: string;
   readonly model: string;
   /** Hashes of the settings in the cache key. */
   readonly settings: Readonly<Record<string, string>>;

@@ -1,4 +1,4 @@
-import { extendLink, START, thoughtOf } from './anchor.ts';
+import { extendLink, START, signatureOf } from './anchor.ts';
 import { type Epoch, epochEndingAt, headOf } from './epoch.ts';
 import type { History } from './history.ts';
 import type { Reason } from './reason.ts';
@@ -46,15 +46,19 @@ export function viewOf(log: Log, history: History): View {
   };
 }
 
-export function lastSighting(log: Log, history: History, model?: string): Sighting | undefined {
+export function lastSighting(log: Log, history: History, accepts = (_: Sighting) => true): Sighting | undefined {
   if (!log.latestAnswer) return undefined;
   for (let answered = history.length; answered > 0; answered--) {
     if (history.roleAt(answered - 1) !== 'assistant') continue;
     const sighting = sightingAt(log, history, answered);
-    if (sighting && (model ?? sighting.answer.model) === sighting.answer.model) return sighting;
+    if (sighting && accepts(sighting)) return sighting;
   }
   return undefined;
 }
+
+/** True if this model was sent the history as it is now, reasoning included. */
+export const wasSentTo = (model: string, history: History, { answer, asked }: Sighting): boolean =>
+  answer.model === model && answer.thoughts === history.linkAt(asked).thoughts;
 
 /** The answer whose reply ends at this position. */
 export function sightingAt(log: Log, history: History, answered: number): Sighting | undefined {
@@ -64,9 +68,9 @@ export function sightingAt(log: Log, history: History, answered: number): Sighti
     if (asked !== undefined) sightings.push({ answer, asked, answered });
   }
   if (sightings.length < 2) return sightings[0];
-  const hasSameThought = ({ answer, asked }: Sighting) =>
-    answer.thought === thoughtOf(history.entries.slice(asked, answered).map(({ message }) => message));
-  return sightings.findLast(hasSameThought) ?? sightings.at(-1);
+  const hasSameSignature = ({ answer, asked }: Sighting) =>
+    answer.signature === signatureOf(history.entries.slice(asked, answered).map(({ message }) => message));
+  return sightings.findLast(hasSameSignature) ?? sightings.at(-1);
 }
 
 /**

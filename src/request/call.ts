@@ -105,7 +105,7 @@ export class Call {
     await this.checkContext();
     try {
       const limits = { timeoutMs: this.engine.hookTimeoutMs, abortSignal: moment.abortSignal };
-      return await runHook(limits, (abortSignal) => run(this.scope(capability, { ...moment, abortSignal })));
+      return await runHook(limits, (signal) => run(this.scope(capability, moment, signal)));
     } catch (error) {
       moment.abortSignal?.throwIfAborted();
       if (isSetUpFault(error)) throw error;
@@ -115,8 +115,13 @@ export class Call {
     }
   }
 
-  scope(capability: Capability, { messages, abortSignal }: Moment): Scope {
+  scope(
+    capability: Capability,
+    moment: Moment,
+    signalOf = () => moment.abortSignal ?? new AbortController().signal,
+  ): Scope {
     const { session, user, context } = this.options;
+    let signal: AbortSignal | undefined;
     let read: readonly ModelMessage[] | undefined;
     return {
       session,
@@ -124,16 +129,19 @@ export class Call {
       context: this.#checkedContexts.has(capability) ? this.#checkedContexts.get(capability) : context,
       transient: this.isAside,
       get messages() {
-        read ??= messages?.() ?? [];
+        read ??= moment.messages?.() ?? [];
         return read;
       },
-      abortSignal: abortSignal ?? new AbortController().signal,
+      get abortSignal() {
+        signal ??= signalOf();
+        return signal;
+      },
       state: this.#statesOf(capability),
       warn: (message) => this.warn(message),
       purge: this.engine.purgerOf(capability.id),
       member: (id) => {
         const member = capability.members?.find((one) => one.id === id);
-        if (member) return this.scope(member as Capability, { messages, abortSignal });
+        if (member) return this.scope(member as Capability, moment, signalOf);
         throw new CapstanError('invalid-capability', `Capability "${capability.id}" has no member "${id}".`);
       },
     };

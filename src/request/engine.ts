@@ -138,8 +138,9 @@ export class Engine {
     return ({ id, user }) => this.purge({ user }, quotePrefix(partKey(owner, id)));
   }
 
-  async fork({ from, to, user = '' }: { from: string; to: string; user?: string }): Promise<void> {
-    const shelves = await this.store.shelves({ agent: this.agent, user, session: from });
+  async fork({ from, to, user }: { from: string; to: string; user?: string }): Promise<void> {
+    await this.#checkHasNoUser('fork()', { user, session: from });
+    const shelves = await this.store.shelves({ agent: this.agent, user: user ?? '', session: from });
     const copies = shelves
       .filter(({ space }) => space !== REPORTS_SPACE)
       .map(async (shelf) =>
@@ -148,7 +149,9 @@ export class Engine {
     await this.store.write((await Promise.all(copies)).flat());
   }
 
-  async erase({ user = '', session }: Whose): Promise<void> {
+  async erase(whose: Whose): Promise<void> {
+    await this.#checkHasNoUser('erase()', whose);
+    const { user = '', session } = whose;
     this.keepAlive.stop({ user, session });
     await this.store.erase({ agent: this.agent, ...defined({ user, session }) });
     if (session === undefined) this.#sessions.clear();
@@ -165,6 +168,14 @@ export class Engine {
     if (!this.options.store) await this.store.close();
     const failure = closed.find((outcome) => outcome.status === 'rejected');
     if (failure) throw failure.reason;
+  }
+
+  /** A session is known by its user too, so leaving the user out would quietly do nothing. */
+  async #checkHasNoUser(subject: string, { user, session }: Whose): Promise<void> {
+    const shelves = user === undefined ? await this.store.shelves({ agent: this.agent, session }) : [];
+    if (shelves.length > 0 && shelves.every((shelf) => shelf.user !== '')) {
+      throw new CapstanError('missing-user', `${subject}: this session belongs to a user. Pass "user" as well.`);
+    }
   }
 
   #installationOf(owner: string): Installation {

@@ -4,11 +4,12 @@ import { CapstanError, type CapstanErrorCode } from '../errors.ts';
 /** Runs a hook until it settles, passes its time limit or the call is aborted. One that never waits needs no timer. */
 export async function runHook<RESULT>(
   { timeoutMs, abortSignal }: { timeoutMs: number; abortSignal: AbortSignal | undefined },
-  hook: (signal: AbortSignal) => MaybePromise<RESULT>,
+  hook: (signal: () => AbortSignal) => MaybePromise<RESULT>,
 ): Promise<RESULT> {
   abortSignal?.throwIfAborted();
   const controller = new AbortController();
-  const pending = hook(controller.signal);
+  // Signals are costly to make, and few hooks look at theirs.
+  const pending = hook(() => (abortSignal ? AbortSignal.any([abortSignal, controller.signal]) : controller.signal));
   if (!isPromiseLike(pending)) return pending;
 
   const stopped = Promise.withResolvers<never>();

@@ -51,11 +51,23 @@ export function decodeRecord(stored: LedgerRecord, rowValue: (key: string) => un
       parts: stored.parts?.map((change) => ({ ...change, part: change.part && unquote(change.part) })),
     };
   }
-  const shared = <LIST>(key: LIST) => rowValue(String(key)) as LIST;
+  const shared = <LIST>(key: LIST) => {
+    const list = rowValue(String(key));
+    if (!list) throw new Error(`The row ${key} is missing.`);
+    return list as LIST;
+  };
   return {
     ...stored,
     parts: shared(stored.parts).map(unquote),
     tools: shared(stored.tools),
     deferred: shared(stored.deferred),
   };
+}
+
+/** A row that was damaged in the store counts as lost, which costs a rebuild. Trusting it could mislead the model. */
+export const withChecksum = (json: string): string => `["${hash(json)}",${json}]`;
+
+export function verified({ key, value }: Row): Row[] {
+  const json = value.slice(value.indexOf(',') + 1, -1);
+  return withChecksum(json) === value ? [{ key, value: json }] : [];
 }

@@ -3,7 +3,7 @@ import type { KeyOrder } from '../ledger/key-order.ts';
 import type { Answer, LedgerRecord, Log } from '../ledger/records.ts';
 import type { Row, RowChange, Shelf, Store } from '../stores/store.ts';
 import { hash } from '../util/hash.ts';
-import { answerKey, decodeRecord, encodeRecord } from './journal-rows.ts';
+import { answerKey, decodeRecord, encodeRecord, verified, withChecksum } from './journal-rows.ts';
 
 /** Where recovery from an overflow has got to, for one model. Stored before each retry. */
 export interface Overflow {
@@ -89,7 +89,7 @@ export class Journal implements Log {
       if (whole && this.#hasStoredRows) this.#forget();
       this.#version = version;
       this.#hasStoredRows ||= rows.length > 0;
-      this.#ingest([...rows, ...Array.from(this.#unsaved, ([key, value]) => ({ key, value }))]);
+      this.#ingest([...rows.flatMap(verified), ...Array.from(this.#unsaved, ([key, value]) => ({ key, value }))]);
     });
   }
 
@@ -109,7 +109,10 @@ export class Journal implements Log {
     await this.#inTurn(onFault, async ({ store, shelf }) => {
       this.#ingest(rows);
       for (const { key, value } of rows) this.#unsaved.set(key, value);
-      await store.write([...Array.from(this.#unsaved, ([key, value]) => ({ shelf, key, value })), ...also]);
+      await store.write([
+        ...Array.from(this.#unsaved, ([key, value]) => ({ shelf, key, value: withChecksum(value) })),
+        ...also,
+      ]);
       this.#unsaved.clear();
       this.#hasStoredRows = true;
     });
@@ -148,7 +151,7 @@ export class Journal implements Log {
       try {
         this.#take(row);
       } catch {
-        // A damaged row is a lost row: the chain that needs it is not followed.
+        // A record that refers to a lost row is lost too, and no chain through it is followed.
       }
     }
   }

@@ -3,6 +3,7 @@ import type { Report } from '../report/report.ts';
 import { routeOverridesSchema } from '../routes/resolve-route.ts';
 import type { RouteOverrides } from '../routes/route.ts';
 import type { Store } from '../stores/store.ts';
+import { functionSchema, toolNameSchema } from '../util/schemas.ts';
 
 /** Such as `'5m'` or `'1h'`. A route takes its longest lifetime that is no longer than this. */
 export type Ttl = `${number}${'m' | 'h'}`;
@@ -32,8 +33,6 @@ export interface CapabilitiesOptions {
 }
 
 const ttl = z.string().regex(/^\d+[mh]$/, 'use minutes or hours, such as "5m" or "1h"');
-const callback = z.custom((value) => typeof value === 'function', 'expected a function');
-const toolName = z.string().regex(/^[\w-]{1,64}$/, 'use 1 to 64 letters, digits, "_" or "-"');
 const isStore = (value: unknown) =>
   ['read', 'write', 'search', 'shelves', 'erase', 'close'].every(
     (method) => typeof Object(value)[method] === 'function',
@@ -53,11 +52,13 @@ export const cacheOptionsSchema = z.strictObject({
 export const capabilitiesOptionsSchema = z.strictObject({
   id: z.string().min(1).max(1024).optional(),
   store: z.custom(isStore, 'expected a store, such as sqliteStore("agent.db") or inMemoryStore()').optional(),
-  onReport: callback.optional(),
-  onWarning: callback.optional(),
+  onReport: functionSchema.optional(),
+  onWarning: functionSchema.optional(),
   routes: routeOverridesSchema.optional(),
   cache: cacheOptionsSchema.optional(),
-  toolNames: z.strictObject({ search_tools: toolName.optional(), use_tool: toolName.optional() }).optional(),
+  toolNames: z
+    .strictObject({ search_tools: toolNameSchema.optional(), use_tool: toolNameSchema.optional() })
+    .optional(),
   hookTimeoutMs: z
     .number()
     .positive()

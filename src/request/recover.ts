@@ -4,7 +4,7 @@ import { scaleBetween } from './settle.ts';
 import type { Step } from './step.ts';
 import { editorsOf, scaleOf } from './weigh-edits.ts';
 
-export const MAX_OVERFLOW_LEVEL = 4;
+const MAX_OVERFLOW_LEVEL = 4;
 const MAX_RETRIES = 8;
 // A reply with less room than this is of little use, so history gives way instead.
 const MIN_OUTPUT_TOKENS = 1024;
@@ -57,7 +57,8 @@ export class Attempts {
     const { call, journal, modelKey } = this.#step;
     const before = journal.overflow(modelKey);
     const estimate = refused.rendered.tokens.total;
-    const counted = refusal.kind === 'overflow' ? refusal.tokens : undefined;
+    // A per-minute allowance caps a request just as a window does, but its count includes the reply.
+    const counted = refusal.kind === 'overflow' && !refusal.perMinute ? refusal.tokens : undefined;
     const scale = counted ? scaleBetween(counted, estimate) : scaleOf(this.#step, refused);
     // Where the error names no limit, it is at most the size of what was refused.
     const bound = Math.min(before.window ?? Number.POSITIVE_INFINITY, counted ?? Math.floor(scale * estimate));

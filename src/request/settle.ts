@@ -1,5 +1,5 @@
 import type { LanguageModelV4Usage } from '@ai-sdk/provider';
-import { extendLink, START, thoughtOf } from '../ledger/anchor.ts';
+import { extendLink, START, signatureOf } from '../ledger/anchor.ts';
 import { epochEndingAt, headOf } from '../ledger/epoch.ts';
 import { canonicalJson, type KeyOrder } from '../ledger/key-order.ts';
 import { type Message, partsOf, textOf } from '../ledger/message.ts';
@@ -100,7 +100,8 @@ function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, 
     length: history.length,
     reply: extendLink(history.linkAt(history.length), reply).anchor,
     said: extendLink(START, reply).anchor,
-    thought: thoughtOf([reply]),
+    thoughts: history.linkAt(view.position).thoughts,
+    signature: signatureOf([reply]),
     model: modelKey,
     settings,
     expiresAt: startedAt + (lifetime?.ms ?? 0),
@@ -110,9 +111,8 @@ function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, 
   };
 }
 
-function missOf({ step, route, rendered, warmth, view }: Prepared, usage: Usage, scale: number): Report['miss'] {
-  const lastReply = step.history.entries.findLastIndex(({ message }) => message.role === 'assistant');
-  const newFrom = view.disturbance ? lastReply : ((warmth.previous ?? view.last)?.asked ?? 0);
+function missOf({ step, route, rendered, warmth }: Prepared, usage: Usage, scale: number): Report['miss'] {
+  const { newFrom } = warmth;
   const unsent = rendered.visible.messages.reduce((sum, { index, tokens }) => sum + (index >= newFrom ? tokens : 0), 0);
   const isIntact = warmth.expected === warmth.sentBefore;
   const resent = isIntact ? usage.input : Math.round(usage.input - scale * (unsent + rendered.tokens.oneOff));

@@ -3,7 +3,7 @@ import { type Epoch, epochEndingAt } from '../ledger/epoch.ts';
 import { canonicalJson } from '../ledger/key-order.ts';
 import type { Reason } from '../ledger/reason.ts';
 import type { Answer } from '../ledger/records.ts';
-import { lastSighting, type Sighting, type View } from '../ledger/view.ts';
+import { lastSighting, type Sighting, type View, wasSentTo } from '../ledger/view.ts';
 import type { Route } from '../routes/route.ts';
 import { hash } from '../util/hash.ts';
 import type { Step } from './step.ts';
@@ -16,6 +16,8 @@ export interface Warmth {
   readonly expected: number;
   /** Tokens that an earlier request left in a cache, and that this one would have read if nothing had happened. */
   readonly sentBefore: number;
+  /** The position in the history at which text begins that no request has held. */
+  readonly newFrom: number;
   /** Why `expected` falls short of that. */
   readonly loss: Reason | undefined;
 }
@@ -27,10 +29,17 @@ export function settingsOf(route: Route, params: LanguageModelV4CallOptions): An
 
 export function warmthOf(step: Step, view: View, epoch: Epoch, settings: Answer['settings']): Warmth {
   const { journal, history, modelKey } = step;
-  const previous = view.last?.answer.model === modelKey ? view.last : lastSighting(journal, history, modelKey);
-  const sentBefore = (view.disturbance ? journal.latestAnswer : (previous ?? view.last)?.answer)?.cached ?? 0;
-  const lost = (loss: Reason | undefined): Warmth => ({ previous, expected: 0, sentBefore, loss });
-  if (!previous) return lost(view.disturbance ?? (view.last && { cause: 'fallback', owner: modelKey }));
+  const latest = lastSighting(journal, history, ({ answer }) => answer.model === modelKey);
+  const previous = lastSighting(journal, history, (sighting) => wasSentTo(modelKey, history, sighting));
+  const sentBefore = (view.disturbance ? journal.latestAnswer : (latest ?? view.last)?.answer)?.cached ?? 0;
+  const owner = `messages[${history.firstChange ?? previous?.asked ?? 0}]`;
+  const lostReasoning = latest?.answer !== previous?.answer ? ({ cause: 'history-edited', owner } as const) : undefined;
+  const disturbance = view.disturbance ?? lostReasoning;
+  const newFrom = view.disturbance
+    ? history.entries.findLastIndex(({ message }) => message.role === 'assistant')
+    : ((latest ?? view.last)?.asked ?? 0);
+  const lost = (loss: Reason | undefined): Warmth => ({ previous, expected: 0, sentBefore, newFrom, loss });
+  if (!previous) return lost(disturbance ?? (view.last && { cause: 'fallback', owner: modelKey }));
 
   const { answer } = previous;
   const { baseline } = epoch;
@@ -38,9 +47,8 @@ export function warmthOf(step: Step, view: View, epoch: Epoch, settings: Answer[
     (name) => answer.settings[name] !== settings[name],
   );
   // These come before a rebuild, since waiting edits ride on a prefix that is lost anyway.
-  if (Date.now() >= answer.expiresAt) return lost(view.disturbance ?? { cause: 'expired', owner: modelKey });
+  if (Date.now() >= answer.expiresAt) return lost(disturbance ?? { cause: 'expired', owner: modelKey });
   if (changed) return lost({ cause: 'setting-changed', owner: changed });
-  if (epochEndingAt(journal, answer.head)?.baseline.id !== baseline.id)
-    return lost(view.disturbance ?? baseline.reason);
-  return { previous, expected: answer.cached ?? 0, sentBefore, loss: view.disturbance };
+  if (epochEndingAt(journal, answer.head)?.baseline.id !== baseline.id) return lost(disturbance ?? baseline.reason);
+  return { previous, expected: answer.cached ?? 0, sentBefore, newFrom, loss: disturbance };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { functionSchema } from '../util/schemas.ts';
 import type { ModelIdentity, RouteOverride, RouteOverrides } from './route.ts';
 
-const fn = z.custom((value) => typeof value === 'function', 'expected a function');
 const count = z.int().nonnegative();
 const orFalse = (schema: z.ZodType, expected: string) =>
   z.union([z.literal(false), schema], `expected false or ${expected}`);
@@ -13,23 +13,26 @@ const fields = {
   systemUpdates: z.boolean(),
   turnScoped: orFalse(z.record(z.string(), z.looseObject({})), 'provider options'),
   toolChanges: orFalse(
-    z.strictObject({ add: fn, remove: fn.optional(), definesOnce: z.boolean().optional() }),
+    z.strictObject({ add: functionSchema, remove: functionSchema.optional(), definesOnce: z.boolean().optional() }),
     '{ add, remove? }',
   ),
-  effort: orFalse(z.strictObject({ read: fn, write: fn, message: fn }), '{ read, write, message }'),
-  allowTools: orFalse(fn, 'a function'),
+  effort: orFalse(
+    z.strictObject({ read: functionSchema, write: functionSchema, message: functionSchema }),
+    '{ read, write, message }',
+  ),
+  allowTools: orFalse(functionSchema, 'a function'),
   bindsReasoning: z.boolean(),
-  withoutReasoningCopies: fn,
+  withoutReasoningCopies: functionSchema,
   wholeRequestsOnly: z.boolean(),
   marks: orFalse(
     z.strictObject({
       limit: count,
       lookBack: count,
       longestFirst: z.boolean(),
-      options: fn,
-      find: fn,
-      findAutomatic: fn,
-      canCarry: fn,
+      options: functionSchema,
+      find: functionSchema,
+      findAutomatic: functionSchema,
+      canCarry: functionSchema,
     }),
     '{ limit, lookBack, longestFirst, options, find, findAutomatic, canCarry }',
   ),
@@ -40,10 +43,10 @@ const fields = {
     .array(z.strictObject({ name: z.string().min(1), ms: z.number().positive(), writePrice: z.number().nonnegative() }))
     .min(1)
     .refine((all) => all.every(({ ms }, index) => ms > (all[index - 1]?.ms ?? 0)), 'expected the shortest first'),
-  settings: fn,
-  holdsHistory: fn,
-  finish: fn,
-  adaptSchema: fn,
+  settings: functionSchema,
+  holdsHistory: functionSchema,
+  finish: functionSchema,
+  adaptSchema: functionSchema,
 } satisfies Record<keyof RouteOverride, z.ZodType>;
 
 export const routeOverridesSchema = z.record(z.string().min(1), z.strictObject(fields).partial());

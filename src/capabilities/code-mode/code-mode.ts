@@ -1,9 +1,9 @@
 import { type Tool, type ToolExecutionOptions, tool } from 'ai';
 import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
-import { toolNameSchema } from '../../files/definition-schemas.ts';
 import { checkOptions } from '../../util/check-options.ts';
 import { nearest } from '../../util/nearest.ts';
+import { toolNameSchema } from '../../util/schemas.ts';
 import type { Capability } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import { scopeOf, withScope } from '../tool-scope.ts';

@@ -1,9 +1,12 @@
 import { checkOptions } from '../../util/check-options.ts';
 import { resolveModel } from '../../util/resolve-model.ts';
 import type { Capability } from '../capability.ts';
+import type { NotRenamed, Renamed } from '../renamed.ts';
 import { type CompactionOptions, compactionOptionsSchema } from './options.ts';
 import { propose } from './propose.ts';
 import { type RecallTool, recallTool } from './recall.ts';
+
+type CompactionTools<NAMES> = Renamed<{ recall_output: RecallTool }, NAMES>;
 
 const MAX_PAGE_CHARS = 16_000;
 
@@ -13,7 +16,9 @@ const MAX_PAGE_CHARS = 16_000;
  * @example
  * const caps = capabilities([compaction({ window: 200_000 })]);
  */
-export function compaction(options: CompactionOptions = {}): Capability<unknown, { recall_output: RecallTool }> {
+export function compaction<const NAMES extends CompactionOptions['toolNames'] = NotRenamed>(
+  options: CompactionOptions & { readonly toolNames?: NAMES } = {},
+): Capability<unknown, CompactionTools<NAMES>> {
   checkOptions('compaction()', compactionOptionsSchema, options);
   const { window = Number.POSITIVE_INFINITY, maxResultTokens = Number.POSITIVE_INFINITY, toolNames } = options;
   const recallName = toolNames?.recall_output ?? 'recall_output';
@@ -26,7 +31,7 @@ export function compaction(options: CompactionOptions = {}): Capability<unknown,
   const pageChars = Math.floor(Math.min(MAX_PAGE_CHARS, window / 4, 3 * maxResultTokens));
   return {
     id: 'compaction',
-    tools: { [recallName]: recallTool(recallName, pageChars) } as { recall_output: RecallTool },
+    tools: { [recallName]: recallTool(recallName, pageChars) } as CompactionTools<NAMES>,
     edits: (scope) => propose(policy, scope),
   };
 }

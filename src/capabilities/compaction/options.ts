@@ -1,5 +1,6 @@
 import type { LanguageModel } from 'ai';
 import { z } from 'zod';
+import { toolNameSchema } from '../../util/schemas.ts';
 
 export interface CompactionOptions {
   /** The model's context window in tokens, or less. Without it, the first overflow reveals it. */
@@ -31,5 +32,5 @@ export const compactionOptionsSchema = z.strictObject({
     .custom((value) => typeof value === 'string' || 'doGenerate' in Object(value), 'expected a model or its id')
     .optional(),
   instructions: z.string().optional(),
-  toolNames: z.strictObject({ recall_output: z.string().optional() }).optional(),
+  toolNames: z.strictObject({ recall_output: toolNameSchema.optional() }).optional(),
 });

@@ -1,12 +1,6 @@
-import {
-  convertDataContentToBase64String,
-  jsonSchema,
-  type ModelMessage,
-  type Tool,
-  type ToolResultPart,
-  tool,
-} from 'ai';
+import { convertDataContentToBase64String, jsonSchema, type ModelMessage, type ToolResultPart, tool } from 'ai';
 import { z } from 'zod';
+import type { BuiltInTool } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import { partsOf, textOfMessage, textOfResult } from './content.ts';
 
@@ -108,7 +102,7 @@ const inputSchema = jsonSchema<z.infer<typeof input>>(
 
 type Recalled = string | { text: string; files: readonly ContentItem[] };
 
-export type RecallTool = Tool<z.infer<typeof input>, Recalled, Record<string, unknown>>;
+export type RecallTool = BuiltInTool<z.infer<typeof input>, Recalled>;
 
 /** Reads from the host's own history, which no edit changes. */
 export function recallTool(name: string, pageChars: number): RecallTool {

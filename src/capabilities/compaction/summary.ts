@@ -45,7 +45,7 @@ export async function writeNotes(job: SummaryJob): Promise<string | undefined> {
       const notes = (await ask()).trim();
       if (notes) return headAndTail(notes, 2 * budget.summary, () => '[…]');
     } catch (error) {
-      if ((error as Error | undefined)?.name === 'AbortError') throw error;
+      scope.abortSignal.throwIfAborted();
       scope.warn(`A request for a summary failed: ${messageOf(error)}`);
     }
   }

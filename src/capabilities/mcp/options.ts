@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { Variables } from '../../util/expand-variables.ts';
+import { functionSchema } from '../../util/schemas.ts';
 import type { MaybePromise } from '../capability.ts';
-import { deferSchema, functionSchema, type ToolRules, toolRulesShape } from '../tool-rules.ts';
+import { deferSchema, type ToolRules, toolRulesShape } from '../tool-rules.ts';
 
 export type Strings = Readonly<Record<string, string>>;
 

@@ -4,14 +4,15 @@ import { checkOptions } from '../../util/check-options.ts';
 import { hash } from '../../util/hash.ts';
 import type { Capability, Installation, ResponseScope, Scope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
+import type { NotRenamed, Renamed } from '../renamed.ts';
 import { type MemoryApi, memoryApi } from './api.ts';
 import { modelExtractor, needsExtraction } from './extract.ts';
 import { type Entries, Facts } from './facts.ts';
 import { type MemoryOptions, memoryOptionsSchema, toolNamesOf } from './options.ts';
 import { toPart, withinBudget } from './shown.ts';
-import { memoryTools } from './tools.ts';
+import { type MemoryToolNames, type MemoryTools, memoryTools } from './tools.ts';
 
-export type Memory = Capability & MemoryApi;
+export type Memory<NAMES = NotRenamed> = Capability<unknown, Renamed<MemoryTools, NAMES>> & MemoryApi;
 
 /**
  * Facts that last across a user's sessions. The model saves, finds and forgets them with tools, and the application
@@ -23,7 +24,9 @@ export type Memory = Capability & MemoryApi;
  * await facts.add({ user: 'ann', text: 'Is allergic to peanuts.', pinned: true });
  * await generateText({ model, prompt: 'Suggest a snack.', ...(await caps.call({ session: 'chat-1', user: 'ann' })) });
  */
-export function memory(options: MemoryOptions = {}): Memory {
+export function memory<const NAMES extends MemoryToolNames = NotRenamed>(
+  options: MemoryOptions & { readonly toolNames?: NAMES } = {},
+): Memory<NAMES> {
   checkOptions('memory()', memoryOptionsSchema, options);
   const { id = 'memory', scope: owner = 'user', budget = 1_500, maxFacts = 20_000, extract } = options;
   const names = toolNamesOf(options.toolNames);
@@ -103,7 +106,7 @@ export function memory(options: MemoryOptions = {}): Memory {
     ...defineCapability({
       id,
       instructions,
-      tools: memoryTools(names, factsOf),
+      tools: memoryTools(names, factsOf) as Renamed<MemoryTools, NAMES>,
       onResponse,
       install(latest) {
         installation = latest;

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { toolNameSchema } from '../../files/definition-schemas.ts';
-import { functionSchema } from '../tool-rules.ts';
+import { functionSchema, toolNameSchema } from '../../util/schemas.ts';
 import type { ExtractOptions, Extractor } from './extract.ts';
 import { type MemoryToolNames, TOOL_NAMES } from './tools.ts';
 

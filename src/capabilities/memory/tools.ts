@@ -2,6 +2,7 @@ import { type ToolSet, tool } from 'ai';
 import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
 import type { Scope } from '../capability.ts';
+import type { BuiltInTool } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import type { Facts } from './facts.ts';
 
@@ -9,6 +10,12 @@ export const TOOL_NAMES = { remember: 'remember', forget: 'forget', search_memor
 
 /** `false` leaves a tool out. */
 export type MemoryToolNames = { readonly [NAME in keyof typeof TOOL_NAMES]?: string | false };
+
+export type MemoryTools = {
+  remember: BuiltInTool<{ text: string }>;
+  forget: BuiltInTool<{ id: string }>;
+  search_memory: BuiltInTool<{ query: string }>;
+};
 
 const SEARCH_RESULTS = 10;
 
@@ -20,7 +27,7 @@ export function memoryTools(names: Required<MemoryToolNames>, factsOf: (scope: S
     return factsOf(scope);
   }
 
-  const tools = {
+  const tools: MemoryTools = {
     remember: tool({
       description: 'Save one short, lasting fact for future conversations.',
       inputSchema: z.object({ text: z.string() }),

@@ -3,9 +3,9 @@ import { CapstanError, messageOf } from '../../errors.ts';
 import { node } from '../../files/node.ts';
 import { liesInside, readText } from '../../files/read-text.ts';
 import { checkOptions } from '../../util/check-options.ts';
+import { functionSchema } from '../../util/schemas.ts';
 import type { Capability, MaybePromise, Scope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
-import { functionSchema } from '../tool-rules.ts';
 
 export interface ProjectInstructionsOptions<CONTEXT = unknown> {
   /** The project's folder; the current one by default. Nothing outside it is read. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { definitionsSchema, pathsSchema, toolNameSchema } from '../../files/definition-schemas.ts';
+import { definitionsSchema, pathsSchema } from '../../files/definition-schemas.ts';
+import { functionSchema, toolNameSchema } from '../../util/schemas.ts';
 import type { MaybePromise, Scope } from '../capability.ts';
-import { functionSchema } from '../tool-rules.ts';
 import type { SkillInfo } from './skill.ts';
 
 export interface InlineSkill {

@@ -4,6 +4,7 @@ import { DefinitionFiles, type Definitions, nameKey } from '../../files/definiti
 import { checkOptions } from '../../util/check-options.ts';
 import type { Capability } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
+import type { BuiltInTool, NotRenamed, Renamed } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import { readFile } from './bundled-files.ts';
 import { readHistory, skillText } from './history.ts';
@@ -13,7 +14,12 @@ import { inlineSkill, parseSkill, type Skill, type SkillInfo } from './skill.ts'
 
 const DEFAULT_PATHS = ['.agents/skills', '.claude/skills'];
 
-export interface Skills<CONTEXT = unknown> extends Capability<CONTEXT> {
+type SkillTools = {
+  load_skill: BuiltInTool<{ name: string }>;
+  read_skill_file: BuiltInTool<{ name: string; path: string }, Awaited<ReturnType<typeof readFile>>>;
+};
+
+export interface Skills<CONTEXT = unknown, NAMES = NotRenamed> extends Capability<CONTEXT, Renamed<SkillTools, NAMES>> {
   /** The skills as they are now, as for a menu of `/name` commands, and why any file was skipped. */
   list(): Promise<{ readonly skills: readonly SkillInfo[]; readonly problems: readonly string[] }>;
 }
@@ -25,7 +31,9 @@ export interface Skills<CONTEXT = unknown> extends Capability<CONTEXT> {
  * const caps = capabilities([skills({ paths: ['./skills'], always: ['house-style'] })]);
  * await generateText({ model, prompt, stopWhen: isStepCount(10), ...(await caps.call({ session })) });
  */
-export function skills<CONTEXT = unknown>(options: SkillsOptions<CONTEXT> = {}): Skills<CONTEXT> {
+export function skills<CONTEXT = unknown, const NAMES extends SkillsOptions['toolNames'] = NotRenamed>(
+  options: SkillsOptions<CONTEXT> & { readonly toolNames?: NAMES } = {},
+): Skills<CONTEXT, NAMES> {
   checkOptions('skills()', skillsOptionsSchema, options);
   const { load_skill: loadTool = 'load_skill', read_skill_file: readTool = 'read_skill_file' } =
     options.toolNames ?? {};
@@ -75,11 +83,11 @@ export function skills<CONTEXT = unknown>(options: SkillsOptions<CONTEXT> = {}):
   });
 
   return {
-    ...defineCapability<CONTEXT, Record<string, typeof load | typeof read>>({
+    ...defineCapability<CONTEXT, Renamed<SkillTools, NAMES>>({
       id: options.id ?? 'skills',
       instructions: async (scope) =>
         libraryOf(await files.current({ midTurn: scope.messages.at(-1)?.role === 'tool' })).parts(scope),
-      tools: { [loadTool]: load, [readTool]: read },
+      tools: { [loadTool]: load, [readTool]: read } as Renamed<SkillTools, NAMES>,
       close: () => files.close(),
     }),
     list: async () => {

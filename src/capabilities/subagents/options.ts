@@ -1,8 +1,9 @@
 import type { LanguageModel, ToolSet } from 'ai';
 import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
-import { definitionsSchema, pathsSchema, toolNameSchema } from '../../files/definition-schemas.ts';
+import { definitionsSchema, pathsSchema } from '../../files/definition-schemas.ts';
 import { checkOptions } from '../../util/check-options.ts';
+import { toolNameSchema } from '../../util/schemas.ts';
 import type { AnyCapability, MaybePromise, Scope } from '../capability.ts';
 
 interface Limits {

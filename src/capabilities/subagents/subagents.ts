@@ -7,6 +7,7 @@ import { sortedBy } from '../../util/compare.ts';
 import { nearest } from '../../util/nearest.ts';
 import type { Capability, Installation, ReplyScope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
+import type { BuiltInTool, NotRenamed, Renamed } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import { parseAgent } from './agent-file.ts';
 import { answerOf, type Delegation, notStarted } from './delegation.ts';
@@ -25,7 +26,10 @@ const DEFAULTS = { maxSteps: 20, timeoutMs: 10 * 60_000, maxDepth: 3, maxConcurr
 
 type Child = Subagent & Definition;
 
-export interface Subagents<CONTEXT = unknown> extends Capability<CONTEXT> {
+type SubagentTools = { delegate: BuiltInTool<{ agent: string; task: string }, Delegation> };
+
+export interface Subagents<CONTEXT = unknown, NAMES = NotRenamed>
+  extends Capability<CONTEXT, Renamed<SubagentTools, NAMES>> {
   /** The agents as they are now, and why any file was skipped. */
   list(): Promise<{ readonly agents: readonly Definition[]; readonly problems: readonly string[] }>;
 }
@@ -40,7 +44,9 @@ export interface Subagents<CONTEXT = unknown> extends Capability<CONTEXT> {
  *   }),
  * ]);
  */
-export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>): Subagents<CONTEXT> {
+export function subagents<CONTEXT = unknown, const NAMES extends SubagentsOptions['toolNames'] = NotRenamed>(
+  options: SubagentsOptions<CONTEXT> & { readonly toolNames?: NAMES },
+): Subagents<CONTEXT, NAMES> {
   checkSubagentsOptions(options);
   const given = Object.entries(options.agents ?? {}).map(([name, child]) => {
     const description = child.description ?? (isExisting(child) ? descriptionOf(child.agent) : '');
@@ -132,7 +138,7 @@ export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>)
 
   const catalogues = new WeakMap<Definitions<Child>, InstructionPart[]>();
   return {
-    ...defineCapability<CONTEXT, Record<string, typeof delegateTool>>({
+    ...defineCapability<CONTEXT, Renamed<SubagentTools, NAMES>>({
       id: options.id ?? 'subagents',
       instructions: async (scope) => {
         const found = await files.current();
@@ -142,7 +148,7 @@ export function subagents<CONTEXT = unknown>(options: SubagentsOptions<CONTEXT>)
         }
         return catalogues.get(found);
       },
-      tools: { [options.toolNames?.delegate ?? 'delegate']: delegateTool },
+      tools: { [options.toolNames?.delegate ?? 'delegate']: delegateTool } as Renamed<SubagentTools, NAMES>,
       install: (latest) => {
         installation = latest;
         engines.clear();

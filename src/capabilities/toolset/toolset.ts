@@ -2,11 +2,11 @@ import type { Tool, ToolSet } from 'ai';
 import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
 import { checkOptions } from '../../util/check-options.ts';
+import { functionSchema } from '../../util/schemas.ts';
 import type { Capability, MaybePromise, Scope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import {
   deferSchema,
-  functionSchema,
   isOffered,
   prefixed,
   type ToolRules,

@@ -1,7 +1,8 @@
 import type { ModelMessage, ToolLoopAgentSettings, ToolSet } from 'ai';
 import type { HostPort } from '../../request/host.ts';
 import { type CallInput, prepareCall } from './call.ts';
-import { convertStoredOutputs, withStandIns } from './stored-tools.ts';
+import { withStandIns } from './stand-ins.ts';
+import { convertStoredOutputs, storedToolStandIn } from './stored-tools.ts';
 
 type Settings = ToolLoopAgentSettings<unknown, ToolSet>;
 type Resolvers = { readonly [KEY in 'session' | 'user' | 'context' | 'transient']?: unknown };
@@ -10,7 +11,7 @@ export function agentSettings(port: HostPort, given: Settings & Resolvers): Sett
   const { session, user, context, transient, ...settings } = given;
   return {
     ...settings,
-    tools: withStandIns({ ...settings.tools, ...port.staticTools }),
+    tools: withStandIns({ ...settings.tools, ...port.staticTools }, () => storedToolStandIn),
     async prepareCall(agentCall) {
       const hostCall = { ...agentCall, tools: settings.tools };
       const call = (await settings.prepareCall?.(hostCall)) ?? hostCall;

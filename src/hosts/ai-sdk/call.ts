@@ -1,8 +1,10 @@
 import type { LanguageModel, ModelMessage, PrepareStepFunction, Tool, ToolApprovalConfiguration, ToolSet } from 'ai';
+import { jsonSchema } from 'ai';
 import type { HostPort, HostRun, RunOptions } from '../../request/host.ts';
 import { aroundExecute, unavailable } from '../../request/run-tool.ts';
 import { cachedSchema } from '../../request/tool-schema.ts';
 import { resolveModel } from '../../util/resolve-model.ts';
+import { withStandIns } from './stand-ins.ts';
 import type { RuntimeContext } from './types.ts';
 
 /** The settings that Capstan composes with its own. */
@@ -62,14 +64,17 @@ export async function prepareCall(port: HostPort, input: CallInput): Promise<Hos
   };
   await refresh(input.messages ?? []);
 
+  // Without a tool, the AI SDK leaves an approved call with no result, and then fails on every later turn.
+  let hasStepped = false;
   return {
-    tools,
+    tools: withStandIns(tools, (name) => (hasStepped ? undefined : goneTool(name))),
     ...(activeTools && { activeTools }),
     ...(toolApproval && {
       toolApproval:
         typeof toolApproval === 'function' ? keepingApprovalRules(toolApproval, hostToolNames) : toolApproval,
     }),
     async prepareStep(step) {
+      hasStepped = true;
       const result = await prepareStep?.(step);
       active = result?.activeTools ?? activeTools;
       await refresh(result?.messages ?? step.messages);
@@ -77,6 +82,12 @@ export async function prepareCall(port: HostPort, input: CallInput): Promise<Hos
     },
   };
 }
+
+const goneTool = (name: string): Tool => ({
+  inputSchema: jsonSchema({ type: 'object' }),
+  needsApproval: true,
+  execute: () => Promise.reject(unavailable(name)),
+});
 
 function hostTool({ wrapHostTool }: HostRun, toolName: string, tool: Tool): Tool {
   const wrapped = wrapHostTool

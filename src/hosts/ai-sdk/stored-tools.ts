@@ -7,7 +7,7 @@ type Conversion = Parameters<NonNullable<Tool['toModelOutput']>>[0];
 
 const unconverted = new WeakMap<ToolResultPart['output'], Conversion>();
 
-const standIn: Tool = {
+export const storedToolStandIn: Tool = {
   inputSchema: jsonSchema({ type: 'object' }),
   toModelOutput(conversion: Conversion) {
     const { output } = conversion;
@@ -19,24 +19,6 @@ const standIn: Tool = {
     return plain;
   },
 };
-
-/** Only code that first asks whether a name is an own property gets the stand-in; that is how stored parts are read. */
-export function withStandIns(tools: ToolSet): ToolSet {
-  let asked: string | symbol | undefined;
-  return new Proxy(tools, {
-    getOwnPropertyDescriptor(target, name) {
-      const own = Reflect.getOwnPropertyDescriptor(target, name);
-      if (own || typeof name === 'symbol') return own;
-      asked = name;
-      return { value: standIn, configurable: true };
-    },
-    get(target, name) {
-      const wasAsked = name === asked;
-      asked = undefined;
-      return wasAsked ? standIn : Reflect.get(target, name);
-    },
-  });
-}
 
 export async function convertStoredOutputs(messages: readonly ModelMessage[], tools: ToolSet): Promise<ModelMessage[]> {
   const isUnconverted = (part: { type: string }) =>

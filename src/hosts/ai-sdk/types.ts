@@ -2,6 +2,7 @@ import type {
   ActiveTools,
   generateText,
   LanguageModel,
+  ModelMessage,
   PrepareStepFunction,
   ToolApprovalConfiguration,
   ToolLoopAgentSettings,
@@ -33,6 +34,9 @@ export interface CallSettings<HOST_TOOLS extends ToolSet, TOOLS extends ToolSet,
   readonly toolApproval?: ToolApprovalConfiguration<NoInfer<HOST_TOOLS & TOOLS>, RUNTIME>;
   /** Lets an approved call borrow the model when it resumes in a new process, before any step has run. */
   readonly model?: LanguageModel;
+  /** For `tools` hooks, which run once before the AI SDK has read the call's own messages and signal. */
+  readonly messages?: readonly ModelMessage[];
+  readonly abortSignal?: AbortSignal;
 }
 
 /** To spread into `generateText` or `streamText`. */

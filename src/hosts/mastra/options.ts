@@ -6,8 +6,8 @@ import {
 } from '@mastra/core/request-context';
 import { z } from 'zod';
 import type { MaybePromise } from '../../capabilities/capability.ts';
-import { functionSchema } from '../../capabilities/tool-rules.ts';
 import type { RunOptions } from '../../request/host.ts';
+import { functionSchema } from '../../util/schemas.ts';
 
 /** What a resolver is told about one call of the agent. */
 export interface MastraCall {
