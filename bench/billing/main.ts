@@ -56,7 +56,8 @@ export async function billing({ workload: files, only, trace }: BillingOptions):
   const sections = sectionsOf(rows);
   const report = Object.values(sections).filter(Boolean).join('\n\n');
   console.log(`\n${report}\n`);
-  if (rows.length > chosen.length - failed) console.log('Rows that --only left out are from bench/results/billing.json.');
+  if (rows.length > chosen.length - failed)
+    console.log('Rows that --only left out are from bench/results/billing.json.');
   if (failed > 0) console.error(`${failed} of ${chosen.length} runs failed, so nothing was written.`);
   if (failed > 0 || only || files) return failed === 0;
 
@@ -106,5 +107,5 @@ function describeRun(ms: number): string {
     version('bench/peers')('deepagents'),
   ];
   const machine = `${cpus().length} cores of ${cpus()[0]?.model.trim()} with Node ${process.versions.node}`;
-  return `Run with ${packages.join(', ')}.\nIt took ${Math.round(ms / 60_000)} minutes on ${machine}; the figures do not depend on the machine.`;
+  return `Run with ${packages.join(', ')}.\nIt took ${Math.round(ms / 60_000)} minutes on ${machine}.`;
 }

@@ -1,4 +1,3 @@
-import { startLlama } from '../../test/support/llama.ts';
 import type { Run } from './plan.ts';
 import { type Provider, providers } from './providers.ts';
 import { type Charge, type Outcome, replay } from './replay.ts';
@@ -18,6 +17,8 @@ export async function measure({ workload, rules, setup }: Run): Promise<Measurem
   const play = (provider: Provider) => replay(scenario, contender, provider, { timeless: setup.group === 'limit' });
   if (rules !== 'llama') return play(providers[rules === 'calm' ? 'anthropic' : rules]);
 
+  // By URL, since test helpers are not type-checked.
+  const { startLlama } = await import(new URL('../../test/support/llama.ts', import.meta.url).href);
   // A server of its own, so that no contender reads what another has cached.
   const llama = await startLlama();
   try {

@@ -37,7 +37,11 @@ export function planFor(workload: Workload): Run[] {
   const everyCapstan = policies.flatMap((policy) => HOSTS.map((host) => capstanOn(host, policy)));
   const leadingCapstan = HOSTS.map((host) => capstanOn(host, policies[0]));
   const peers = [aiSdkDocumented, mastraDocumented, aiSdkTuned, mastraTuned];
-  const dropping = [aiSdkTuned, mastraTuned].map((peer) => stretched(peer, 'deferral', 'drop_block'));
+  // Every table has the cheapest peer that its rules allow, which in a long session keeps as little as Capstan.
+  const short = isChats(workload) ? [] : (['keeps 6k'] as const);
+  const cheapest = stretched(aiSdkTuned, 'deferral', ...short);
+  const dropping = [stretched(cheapest, 'drop_block'), stretched(mastraTuned, 'deferral', 'drop_block')];
+  const elsewhere = [...leadingCapstan, ...peers, ...short.map((extra) => stretched(aiSdkTuned, extra)), limit];
   const bestShots = [
     ...[aiSdkDocumented, mastraDocumented, deepagents].map((peer) => stretched(peer, 'deferral')),
     ...[aiSdkTuned, mastraTuned].flatMap((peer) => [
@@ -45,16 +49,14 @@ export function planFor(workload: Workload): Run[] {
       stretched(peer, 'deferral'),
       stretched(peer, 'deferral', '1h'),
     ]),
-    ...(isChats(workload)
-      ? []
-      : [stretched(aiSdkTuned, 'deferral', 'keeps 6k'), stretched(mastraTuned, 'deferral', 'lean observer')]),
+    ...(isChats(workload) ? [] : [cheapest, stretched(mastraTuned, 'deferral', 'lean observer')]),
   ];
   return [
     ...runs(workload, 'anthropic', [...everyCapstan, deepagents, ...peers, ...bestShots, limit]),
-    ...runs(workload, 'calm', [...leadingCapstan, deepagents, ...peers, stretched(aiSdkTuned, 'deferral'), limit]),
+    ...runs(workload, 'calm', [...leadingCapstan, deepagents, ...peers, cheapest, limit]),
     ...runs(workload, 'binding', [...everyCapstan, ...peers, ...dropping, limit]),
-    ...runs(workload, 'openai', [...leadingCapstan, ...peers, limit]),
-    ...runs(workload, 'implicit', [...leadingCapstan, ...peers, limit]),
+    ...runs(workload, 'openai', elsewhere),
+    ...runs(workload, 'implicit', elsewhere),
   ];
 }
 

@@ -11,6 +11,7 @@ function workerEnvironment(): NodeJS.ProcessEnv {
   const kept = ['PATH', 'TMPDIR', 'TEMP', 'SystemRoot', 'LD_LIBRARY_PATH', 'LLAMA_SERVER'];
   return {
     ...Object.fromEntries(kept.map((name) => [name, process.env[name]])),
+    TZ: 'UTC',
     MASTRA_TELEMETRY_DISABLED: '1',
     MASTRA_OFFLINE: '1',
     MASTRA_AUTO_REFRESH_PROVIDERS: 'false',

@@ -17,7 +17,11 @@ const RESERVED = new Set(['ls', 'read_file', 'write_file', 'edit_file', 'glob', 
 export interface ToolDefinition {
   name: string;
   description: string;
-  inputSchema: { type: 'object'; properties: Record<string, { type: 'string'; description?: string }>; required: string[] };
+  inputSchema: {
+    type: 'object';
+    properties: Record<string, { type: 'string'; description?: string }>;
+    required: string[];
+  };
 }
 
 export interface Skill {

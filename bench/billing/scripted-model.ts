@@ -7,7 +7,7 @@ export const SUMMARY_HEADER = 'x-bench-summary';
 /** The name under which a peer declares Anthropic's server-side tool search. */
 export const SERVER_SEARCH = 'tool_search_tool_regex';
 
-const SUMMARY_TOKENS = 1500;
+const SUMMARY_TOKENS = 1000;
 /** Mastra's observer notes a few thousand tokens at a time, and its notes add up. A whole summary each is too much. */
 const OBSERVATION_SHARE = 0.1;
 const CHARACTERS_PER_TOKEN = 4;

@@ -9,7 +9,7 @@ import {
 } from 'ai';
 import type { Session } from '../scenario.ts';
 import type { Contender } from './contender.ts';
-import { requestOptions, changes, instructionsFor, type PeerOptions, peerTools, stateOf } from './peer.ts';
+import { changes, instructionsFor, type PeerOptions, peerTools, requestOptions, stateOf } from './peer.ts';
 
 export interface AiSdkOptions extends PeerOptions {
   /** The input, in tokens, from which older history is summarised. */

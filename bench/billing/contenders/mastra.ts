@@ -1,14 +1,17 @@
 import { Agent, type AgentConfig, type ToolsInput } from '@mastra/core/agent';
 import { Mastra } from '@mastra/core/mastra';
-import type { Processor } from '@mastra/core/processors';
+import type { InputProcessor } from '@mastra/core/processors';
 import { InMemoryStore } from '@mastra/core/storage';
 import { Memory } from '@mastra/memory';
 import type { Session, Turn } from '../scenario.ts';
 import type { Contender } from './contender.ts';
-import { requestOptions, changes, instructionsFor, type PeerOptions, peerTools, stateOf } from './peer.ts';
+import { changes, instructionsFor, type PeerOptions, peerTools, requestOptions, stateOf } from './peer.ts';
 
 /** Gives a function that has a Mastra agent answer one turn. */
-export function mastraAgent(config: Omit<AgentConfig, 'id' | 'name'>, providerOptions?: ReturnType<typeof requestOptions>) {
+export function mastraAgent(
+  config: Omit<AgentConfig, 'id' | 'name'>,
+  providerOptions?: ReturnType<typeof requestOptions>,
+) {
   const agents = { agent: new Agent({ id: 'agent', name: 'agent', ...config }) };
   const agent = new Mastra({ agents, storage: new InMemoryStore(), logger: false }).getAgent('agent');
   return async ({ id, user }: Session, { prompt, steps }: Turn): Promise<void> => {
@@ -22,7 +25,7 @@ export function mastraAgent(config: Omit<AgentConfig, 'id' | 'name'>, providerOp
   };
 }
 
-function stateSignals(current: () => Record<string, string>): Processor {
+function stateSignals(current: () => Record<string, string>): InputProcessor {
   let told: Record<string, string> = {};
   return {
     id: 'state',
@@ -48,7 +51,7 @@ export function mastra(options: PeerOptions): Contender {
       ...(leanObserver && { observation: { previousObserverTokens: 2000 } }),
     };
     const memory = new Memory({ options: { observationalMemory } });
-    // The observer works in the background. It always finishes before the next step here, so that runs repeat.
+    // The observer works in the background. Tools wait for it, since real ones take time and these take none.
     const run = (name: string, input: unknown) => memory.settled().then(() => stage.run(name, input));
     let turn = scenario.sessions[0]?.turns[0] as Turn;
     const answer = mastraAgent(

@@ -21,7 +21,11 @@ export interface PeerOptions {
 const define = (name: string, description: string, ...required: string[]): ToolDefinition => ({
   name,
   description,
-  inputSchema: { type: 'object', properties: Object.fromEntries(required.map((field) => [field, { type: 'string' }])), required },
+  inputSchema: {
+    type: 'object',
+    properties: Object.fromEntries(required.map((field) => [field, { type: 'string' }])),
+    required,
+  },
 });
 
 export const SKILL_AND_MEMORY_TOOLS = [
@@ -41,13 +45,13 @@ export function peerTools({ scenario, run }: Stage, turn: Turn, { tuned, defer }
   };
 }
 
-const cacheControl = ({ ttl }: PeerOptions) => ({ type: 'ephemeral', ...(ttl && { ttl }) });
+const cacheControl = ({ ttl }: PeerOptions) => ({ type: 'ephemeral' as const, ...(ttl && { ttl }) });
 
 /** Turns on Anthropic's automatic caching. The other providers need no setting. */
 export const requestOptions = (options: PeerOptions) => ({
   anthropic: {
     cacheControl: cacheControl(options),
-    ...(options.dropReasoning && { thinking: { blockBinding: { prefixMismatchBehavior: 'drop_block' } } }),
+    ...(options.dropReasoning && { thinking: { blockBinding: { prefixMismatchBehavior: 'drop_block' as const } } }),
   },
 });
 
