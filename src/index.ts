@@ -40,6 +40,7 @@ export { type ToolsetOptions, toolset } from './capabilities/toolset/toolset.ts'
 export { type Capabilities, capabilities } from './capabilities.ts';
 export { CapstanError, type CapstanErrorCode } from './errors.ts';
 export type { InstructionPart, Instructions } from './instructions/part.ts';
+export { type ReportAttributes, reportAttributes } from './report/attributes.ts';
 export type { Cause, Reason, Report, Usage } from './report/report.ts';
 export type { Inspection } from './request/inspect.ts';
 export type { CacheOptions, CapabilitiesOptions } from './request/options.ts';

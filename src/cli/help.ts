@@ -1,0 +1,52 @@
+const IMPORT = '--import <module>    a module that exports your types, models, tools and variables';
+
+export const HELP = {
+  check: `Usage: capstan check <config> [options]
+
+Checks a config with its skills and agents, connects to its MCP servers, and prints the
+prefix in order with the tokens of each tool and part. No model is called, and no store is opened.
+
+  ${IMPORT}
+  --model <name>       lay the prefix out for a registered model, or for provider/model
+  --user <id>          the user that hooks are told of
+  --context <json>     the context that hooks are told of
+  --max-tokens <n>     fail if the prefix is larger
+  --strict             fail on warnings too
+  --json               print JSON
+
+Exit code: 0 all is well, 1 the check failed, 2 the command could not run.`,
+
+  report: `Usage: capstan report [source...] [options]
+
+Shows what requests cost, and why any text was paid for twice. A source is an SQLite store,
+a postgres:// URL, a JSONL log of reports, or - for standard input. The default is
+.capstan/capstan.db. Sources are only read.
+
+  --html <file>        also write a self-contained page with a chart
+  --agent <id>         only this agent and its subagents
+  --user <id>          only this user
+  --session <id>       only this session
+  --since <when>       only since 30m, 24h or 7d ago, or since a date such as 2027-01-31
+  --max-miss <limit>   fail if more was paid for again: 2% of the input, or 5000 tokens
+  --allow <causes>     causes that --max-miss does not count, such as expired,compaction
+  --json               print JSON
+
+Exit code: 0 all is well, 1 over the limit, 2 the command could not run.`,
+
+  schema: `Usage: capstan schema [options]
+
+Prints the JSON Schema of a config file, for editors.
+
+  ${IMPORT}`,
+};
+
+export const OVERVIEW = `Usage: capstan <command> [options]
+
+  check <config>       check a config, and print its prefix with the tokens of each part
+  report [source...]   show what requests cost, and why any text was paid for twice
+  schema               print the JSON Schema of a config file
+
+  -h, --help           this text, or after a command its options
+  -v, --version        the version
+
+Exit code: 0 all is well, 1 a check or limit failed, 2 the command could not run.`;

@@ -1,0 +1,128 @@
+import { z } from 'zod';
+import type { AnyCapability } from '../capabilities/capability.ts';
+import { clock, clockOptionsSchema } from '../capabilities/clock/clock.ts';
+import { type CodeModeOptions, codeMode, codeModeOptionsSchema } from '../capabilities/code-mode/code-mode.ts';
+import { compaction } from '../capabilities/compaction/compaction.ts';
+import { compactionOptionsSchema } from '../capabilities/compaction/options.ts';
+import { defineCapability } from '../capabilities/define-capability.ts';
+import { mcp } from '../capabilities/mcp/mcp.ts';
+import { type McpOptions, mcpOptionsSchema, mcpServerSchema } from '../capabilities/mcp/options.ts';
+import { memory } from '../capabilities/memory/memory.ts';
+import { memoryOptionsSchema } from '../capabilities/memory/options.ts';
+import {
+  projectInstructions,
+  projectInstructionsOptionsSchema,
+} from '../capabilities/project-instructions/project-instructions.ts';
+import { skillsOptionsSchema } from '../capabilities/skills/options.ts';
+import { skills } from '../capabilities/skills/skills.ts';
+import { type SubagentsOptions, subagentsOptionsSchema } from '../capabilities/subagents/options.ts';
+import { subagents } from '../capabilities/subagents/subagents.ts';
+import { toolset, toolsetOptionsSchema } from '../capabilities/toolset/toolset.ts';
+import { definitionsSchema } from '../files/definition-schemas.ts';
+import { functionSchema } from '../util/schemas.ts';
+import { type CapabilityType, capabilityType } from './capability-type.ts';
+
+/** A factory's own schema, with its checks, in which some optional keys take names or paths. */
+function adapt<OPTIONS>(schema: z.ZodObject, keys: Record<string, z.ZodType>): z.ZodType<OPTIONS> {
+  return schema.safeExtend(z.object(keys).partial().shape) as z.ZodType<OPTIONS>;
+}
+
+const subagentSchema = subagentsOptionsSchema.shape.agents.unwrap().valueType;
+const timeZone = z.union(
+  [z.string().pipe(clockOptionsSchema.shape.timeZone.unwrap() as z.ZodType<string, string>), functionSchema],
+  'expected a time zone such as "Europe/Lisbon"',
+);
+
+export const BUILT_INS: Readonly<Record<string, CapabilityType>> = {
+  clock: {
+    description: 'Tells the model the date.',
+    schema: adapt(clockOptionsSchema, { timeZone }),
+    create: clock,
+  } satisfies CapabilityType<never>,
+
+  codeMode: capabilityType<CodeModeOptions & { capabilities?: AnyCapability[] }>({
+    description: 'Lets the model call tools from JavaScript in a sandbox.',
+    schema: ({ tools, capabilities }) => adapt(codeModeOptionsSchema, { tools, capabilities }),
+    create: ({ tools = {}, capabilities = [], ...options }) =>
+      codeMode({ ...options, tools: [tools, capabilities].flat() }),
+  }),
+
+  compaction: {
+    description: 'Keeps long sessions cheap, and recovers from overflow.',
+    schema: ({ model }) => adapt(compactionOptionsSchema, { model }),
+    create: compaction,
+  } satisfies CapabilityType<never>,
+
+  instructions: capabilityType({
+    description: 'Text that is the same in every session.',
+    schema: z.union(
+      [z.string(), z.strictObject({ id: z.string().optional(), text: z.string() })],
+      'expected text, or { id, text }',
+    ),
+    create(given) {
+      const { id = 'instructions', text } = typeof given === 'string' ? { text: given } : given;
+      return defineCapability({ id, instructions: text });
+    },
+  }),
+
+  mcp: capabilityType<McpOptions>({
+    description: 'The tools, instructions and resources of MCP servers.',
+    schema: ({ path }) =>
+      adapt(mcpOptionsSchema, {
+        config: path,
+        servers: z.record(z.string().min(1), adapt(mcpServerSchema, { cwd: path })),
+      }),
+    create(options, { folder, variables }) {
+      // A process starts beside the file, so that paths among its arguments start there too.
+      const servers = Object.entries(options.servers ?? {}).map(([name, server]) => [
+        name,
+        'command' in server ? { ...server, cwd: server.cwd ?? folder } : server,
+      ]);
+      return mcp({
+        ...options,
+        servers: Object.fromEntries(servers),
+        variables: { ...variables, ...options.variables },
+      });
+    },
+  }),
+
+  memory: {
+    description: "Facts that last across a user's sessions.",
+    schema: ({ model }) =>
+      adapt(memoryOptionsSchema, {
+        extract: z.union(
+          [z.boolean(), z.strictObject({ model, instructions: z.string().min(1) }).partial(), functionSchema],
+          'expected true, false or { model, instructions }',
+        ),
+      }),
+    create: memory,
+  } satisfies CapabilityType<never>,
+
+  projectInstructions: {
+    description: "A project's AGENTS.md files.",
+    schema: ({ path }) => adapt(projectInstructionsOptionsSchema, { root: path }),
+    create: projectInstructions,
+  } satisfies CapabilityType<never>,
+
+  skills: {
+    description: 'Skills in the Agent Skills format.',
+    schema: ({ path }) => adapt(skillsOptionsSchema, { paths: z.array(path) }),
+    create: skills,
+  } satisfies CapabilityType<never>,
+
+  subagents: capabilityType<SubagentsOptions>({
+    description: 'Agents that the model can hand tasks to.',
+    schema: ({ path, model, models, tools, capabilities }) => {
+      const settings = z.union([z.looseObject({}), functionSchema], 'expected a mapping');
+      const agents = definitionsSchema(adapt(subagentSchema, { model, tools, capabilities, settings }));
+      return adapt(subagentsOptionsSchema, { agents, paths: z.array(path), models, tools, capabilities });
+    },
+    create: (options, { models }) => subagents({ ...(options.paths && { models }), ...options }),
+  }),
+
+  toolset: {
+    description: 'Tools from your code, with rules for their names, use and approval.',
+    schema: ({ tools }) => adapt<never>(toolsetOptionsSchema.extend({ tools }), {}),
+    create: toolset,
+  } satisfies CapabilityType<never>,
+};

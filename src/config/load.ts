@@ -1,0 +1,108 @@
+import type { LanguageModel, ToolSet } from 'ai';
+import { z } from 'zod';
+import { type Capabilities, capabilities } from '../capabilities.ts';
+import { CapstanError, messageOf } from '../errors.ts';
+import { type CapabilitiesOptions, capabilitiesOptionsSchema } from '../request/options.ts';
+import { checkOptions } from '../util/check-options.ts';
+import type { Variables } from '../util/expand-variables.ts';
+import { isPlainObject } from '../util/json.ts';
+import { functionSchema } from '../util/schemas.ts';
+import { conform } from './conform.ts';
+import { Entries, type Made } from './entries.ts';
+import { Expected } from './expected.ts';
+import { explain } from './explain.ts';
+import { openStore } from './open-store.ts';
+import { ConfigError, type Finding, keyOf } from './problems.ts';
+import { allTypes, rootSchema, type Types } from './schemas.ts';
+import { Secrets } from './secrets.ts';
+import { readSource, type Source } from './source.ts';
+
+/** An option of `capabilities()` that is given here replaces the config's. */
+export interface LoadOptions extends CapabilitiesOptions {
+  /** Your own capabilities, by the name that a config uses. */
+  readonly types?: Types;
+  /** The models and tools that a config may name. */
+  readonly models?: Readonly<Record<string, LanguageModel>>;
+  readonly tools?: ToolSet;
+  /** Values for `${NAME}`, before the environment's. */
+  readonly variables?: Variables;
+  /** Where relative paths start. By default the file's folder, or the current one for an object. */
+  readonly folder?: string;
+}
+
+export interface Loaded {
+  readonly caps: Capabilities;
+  readonly made: readonly Made[];
+  readonly secrets: Secrets;
+}
+
+const MAX_PROBLEMS = 1000;
+
+const typeSchema = z.strictObject({
+  description: z.string().optional(),
+  schema: z
+    .custom((value) => typeof value === 'function' || '_zod' in Object(value), 'expected a zod 4 schema')
+    .optional(),
+  create: functionSchema,
+});
+const loadOptionsSchema = capabilitiesOptionsSchema.extend({
+  types: z.record(z.string(), typeSchema).optional(),
+  models: z.record(z.string(), z.union([z.string(), z.looseObject({})], 'expected a model')).optional(),
+  tools: z.record(z.string(), z.looseObject({}, 'expected a tool')).optional(),
+  variables: z.record(z.string(), z.string().optional()).optional(),
+  folder: z.string().optional(),
+});
+
+export async function load(config: string | URL | object, options: LoadOptions): Promise<Loaded> {
+  checkOptions('loadCapabilities()', loadOptionsSchema, options);
+  const isFile = typeof config === 'string' || config instanceof URL;
+  const source: Source & { folder?: string } = isFile ? await readSource(config) : { data: config };
+  const { types, models = {}, tools = {}, variables = {}, folder = source.folder ?? '.', ...overrides } = options;
+  const secrets = new Secrets();
+  const entries = new Entries(allTypes(types), { folder, models, tools, variables });
+  const refusal = (findings: readonly Finding[]) => errorFor(findings, source, secrets);
+  if (!isPlainObject(source.data)) {
+    throw refusal([{ path: [], message: 'A config is a mapping with a list under "capabilities".' }]);
+  }
+
+  const schema = rootSchema(entries.references);
+  const expected = new Expected([schema]);
+  const { data, findings } = conform(source, expected, { ...globalThis.process?.env, ...defined(variables) }, secrets);
+  if (!data) throw refusal(findings);
+  try {
+    const parsed = await schema.safeParseAsync(data);
+    if (parsed.error || findings.length > 0) {
+      // A variable with no value has been reported, and what stands in its place need not be.
+      const reported = new Set(findings.map(({ path }) => keyOf(path)));
+      const more = explain(parsed.error?.issues ?? [], data, expected).filter(({ path }) => !reported.has(keyOf(path)));
+      throw refusal([...findings, ...more]);
+    }
+    const { $schema: _, capabilities: list, store: location, ...settings } = parsed.data;
+    const store = location === undefined || overrides.store ? undefined : await openStore(location, folder);
+    const caps = capabilities(list, { ...(settings as CapabilitiesOptions), store, ...defined(overrides) });
+    return {
+      caps: { ...caps, close: () => caps.close().finally(() => store?.close()) } as Capabilities,
+      made: entries.made,
+      secrets,
+    };
+  } catch (error) {
+    await Promise.allSettled(entries.made.map(async ({ capability }) => capability.close?.()));
+    if (error instanceof ConfigError || CapstanError.isInstance(error, 'missing-peer')) throw error;
+    // Of two that clash, the later one is blamed.
+    const at = /.*capabilities\[(\d+)\]/.exec(messageOf(error))?.[1];
+    throw refusal([{ path: at ? ['capabilities', Number(at)] : ['capabilities'], message: messageOf(error) }]);
+  }
+}
+
+const defined = <RECORD extends object>(record: RECORD) =>
+  Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as RECORD;
+
+function errorFor(findings: readonly Finding[], source: Source, secrets: Secrets): ConfigError {
+  const problems = findings.slice(0, MAX_PROBLEMS).map(({ path, message }) => ({
+    file: source.file,
+    ...source.placeOf?.(path),
+    key: keyOf(path) || undefined,
+    message: secrets.hide(message, path),
+  }));
+  return new ConfigError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0)));
+}

@@ -1,0 +1,23 @@
+import { inMemoryStore } from '../stores/in-memory.ts';
+import { sqliteStore } from '../stores/sqlite/index.ts';
+import type { Store } from '../stores/store.ts';
+import { importPeer } from '../util/import-peer.ts';
+import { resolvePath } from './references.ts';
+import { isPostgresUrl } from './store-location.ts';
+
+/** The store that a config names. Nothing is opened before its first use, and closing it ends its pool too. */
+export async function openStore(location: string, folder: string): Promise<Store> {
+  if (location === ':memory:') return inMemoryStore();
+  if (!isPostgresUrl(location)) return sqliteStore(resolvePath(folder, location));
+  const { default: pg } = await importPeer('A postgres:// store', 'pg', () => import('pg'));
+  const { postgresStore } = await import('../stores/postgres/index.ts');
+  const pool = new pg.Pool({ connectionString: location, allowExitOnIdle: true });
+  const store = postgresStore(pool);
+  return {
+    ...store,
+    async close() {
+      if (!pool.ending) await pool.end();
+      await store.close();
+    },
+  };
+}

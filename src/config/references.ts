@@ -1,0 +1,52 @@
+import type { LanguageModel, ToolSet } from 'ai';
+import { z } from 'zod';
+import { isOffered } from '../capabilities/tool-rules.ts';
+import { node } from '../files/node.ts';
+import type { References } from './capability-type.ts';
+import { type Finding, suggest } from './problems.ts';
+import { nameSchema, namesSchema } from './schemas.ts';
+
+export interface Registry {
+  readonly folder: string;
+  readonly models: Readonly<Record<string, LanguageModel>>;
+  readonly tools: ToolSet;
+}
+
+/** Fails a schema with a message that is already in its final words. */
+export function refuse(context: z.RefinementCtx, { path, message }: Finding): never {
+  context.addIssue({ code: 'custom', path: [...path], message, params: { explained: true } });
+  return z.NEVER;
+}
+
+/** A path from the config's folder. `~` is the home folder, as in a shell. */
+export function resolvePath(folder: string, written: string): string {
+  const home = () => process.getBuiltinModule('node:os').homedir();
+  return node().path.resolve(folder, written.replace(/^~(?=$|[\\/])/, home));
+}
+
+export function namedReferences({ folder, models, tools }: Registry): Omit<References, 'capabilities'> {
+  const unknown = (noun: string, name: string, known: object) => {
+    const register = `Give it to loadCapabilities() in "${noun}s", or to the command with --import.`;
+    return `There is no ${noun} "${name}". ${suggest(name, Object.keys(known), register)}`;
+  };
+  const pick = <VALUE>(noun: string, known: Readonly<Record<string, VALUE>>) =>
+    namesSchema.transform((names, context) => {
+      const entries = Object.entries(known);
+      const picked = names.flatMap((name, at) => {
+        const found = entries.filter(([key]) => isOffered({ include: [name] }, key));
+        if (found.length === 0) refuse(context, { path: [at], message: unknown(noun, name, known) });
+        return found;
+      });
+      return Object.fromEntries(picked);
+    });
+
+  return {
+    path: nameSchema.transform((written) => resolvePath(folder, written)),
+    model: nameSchema.transform((name, context) => {
+      const model = Object.hasOwn(models, name) ? models[name] : /^[\w.-]+\/\S+$/.test(name) && name;
+      return model || refuse(context, { path: [], message: unknown('model', name, models) });
+    }),
+    models: pick('model', models),
+    tools: pick('tool', tools),
+  };
+}

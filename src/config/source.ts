@@ -1,0 +1,39 @@
+import { messageOf } from '../errors.ts';
+import { node } from '../files/node.ts';
+import { readText } from '../files/read-text.ts';
+import { ConfigError, type Path } from './problems.ts';
+
+export interface Place {
+  readonly line: number;
+  readonly column: number;
+}
+
+/** A config before it is checked. */
+export interface Source {
+  readonly data: unknown;
+  readonly file?: string;
+  /** Where the key at this path stands, or else the nearest key above it. */
+  placeOf?(path: Path): Place | undefined;
+  /** A number or flag as it was typed: `1.10` or `007`. */
+  spellingOf?(path: Path): string | undefined;
+}
+
+export async function readSource(given: string | URL): Promise<Source & { file: string; folder: string }> {
+  const { path } = node();
+  const file = given instanceof URL ? process.getBuiltinModule('node:url').fileURLToPath(given) : given;
+  if (/\n|^\s*\{|^capabilities:/.test(file)) {
+    throw new ConfigError([{ message: 'Give the path of a file, or an object. This is the text of a file.' }]);
+  }
+  const { parseSource } = await import('./parse.ts');
+  return { ...parseSource(read(file), file), file, folder: path.dirname(path.resolve(file)) };
+}
+
+function read(file: string): string {
+  try {
+    return readText(file);
+  } catch (error) {
+    const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    const problem = isMissing ? `there is no ${node().path.resolve(file)}.` : messageOf(error);
+    throw new ConfigError([{ file, message: `The file cannot be used: ${problem}` }]);
+  }
+}

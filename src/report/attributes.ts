@@ -1,0 +1,54 @@
+import type { Report, Usage } from './report.ts';
+
+/** Fits OpenTelemetry's `Attributes`. */
+export type ReportAttributes = Record<string, string | number | string[]>;
+
+/** Where the conventions' name for a provider is not the first word of the AI SDK's. The first match counts. */
+const PROVIDERS: readonly (readonly [RegExp, string])[] = [
+  [/^(?:amazon-)?bedrock/, 'aws.bedrock'],
+  [/^(?:google[.-]?)?vertex/i, 'gcp.vertex_ai'],
+  [/^google/, 'gcp.gemini'],
+  [/^azure/, 'azure.ai.openai'],
+  [/^mistral/, 'mistral_ai'],
+  [/^xai/, 'x_ai'],
+];
+
+const usageAttributes = (prefix: string, usage: Usage | undefined) => ({
+  [`${prefix}.input_tokens`]: usage?.input,
+  [`${prefix}.cache_read.input_tokens`]: usage?.read,
+  [`${prefix}.cache_creation.input_tokens`]: usage?.written,
+  [`${prefix}.output_tokens`]: usage?.output,
+});
+
+/**
+ * A report as OpenTelemetry attributes: the GenAI conventions' names where they have one, and `capstan.*` otherwise.
+ * What the report lacks is left out.
+ *
+ * @example
+ * capabilities([], { onReport: (report) => trace.getActiveSpan()?.addEvent('capstan', reportAttributes(report)) });
+ */
+export function reportAttributes(report: Report): ReportAttributes {
+  const { provider, miss, rebuild, warnings } = report;
+  const attributes = Object.entries({
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.provider.name': PROVIDERS.find(([pattern]) => pattern.test(provider))?.[1] ?? provider.replace(/\..*/s, ''),
+    'gen_ai.request.model': report.model,
+    'gen_ai.agent.id': report.agent,
+    'gen_ai.conversation.id': report.session,
+    'user.id': report.user,
+    ...usageAttributes('gen_ai.usage', report.usage),
+    'capstan.kind': report.kind,
+    'capstan.route': report.route,
+    'capstan.expected_tokens': report.expected,
+    'capstan.cost_tokens': report.cost,
+    'capstan.miss.cause': miss?.cause,
+    'capstan.miss.owner': miss?.owner,
+    'capstan.miss.tokens': miss?.tokens,
+    'capstan.rebuild.cause': rebuild?.cause,
+    'capstan.rebuild.owner': rebuild?.owner,
+    ...usageAttributes('capstan.delegated', report.delegated),
+    'capstan.warnings': warnings && [...warnings],
+  });
+  const owners = Object.entries(report.owners).map(([owner, tokens]) => [`capstan.owner_tokens.${owner}`, tokens]);
+  return Object.fromEntries([...attributes.filter(([, value]) => value !== undefined), ...owners]);
+}

@@ -1,0 +1,96 @@
+import type { Cause, Report } from './report.ts';
+import { type Summary, savedOf, share } from './summary.ts';
+
+const MEANINGS: Record<Cause, string> = {
+  'part-changed': 'An instruction changed that could not be appended.',
+  'part-erased': 'Text such as a forgotten memory was taken out.',
+  'tools-changed': 'The list of tools had to be rewritten.',
+  'history-edited': 'The host changed a message that it had sent.',
+  'history-slid': 'The host dropped its oldest messages.',
+  'setting-changed': "A setting in the provider's cache key changed.",
+  expired: 'The session was idle for longer than the cache lasts.',
+  compaction: 'Old history was shortened, on purpose.',
+  overflow: 'The prompt had outgrown the context window.',
+  fallback: 'Another model answered, from a cache of its own.',
+  refused: 'The provider refused the request, so it was rewritten.',
+  unexplained: 'Nothing had changed, yet the provider did not read it.',
+};
+
+export const CAUSES = Object.keys(MEANINGS) as Cause[];
+
+/** A log may come from a newer version, with causes that this one does not know. */
+export const meaningOf = (cause: Cause): string => (Object.hasOwn(MEANINGS, cause) ? MEANINGS[cause] : '');
+
+export const count = (value: number): string => String(Math.round(value)).replace(/\B(?=(?:\d{3})+$)/g, ',');
+
+export const percent = (fraction: number): string => `${(100 * fraction).toFixed(1).replace(/^-0\.0$/, '0.0')}%`;
+
+export const counted = (value: number, noun: string, plural = `${noun}s`): string =>
+  `${count(value)} ${value === 1 ? noun : plural}`;
+
+const minute = (at: number) => new Date(at).toISOString().slice(0, 16).replace('T', ' ');
+
+export function scopeOf({ requests, sessionCount, from = 0, to = 0 }: Summary): string {
+  const end = minute(to).replace(minute(from).slice(0, 11), '');
+  return `${counted(requests, 'request')} in ${counted(sessionCount, 'session')}, ${minute(from)} to ${end} UTC`;
+}
+
+export const sessionName = ({ agent, user, session }: Pick<Report, 'agent' | 'user' | 'session'>): string =>
+  [agent, user, session].filter((id) => id !== undefined).join(' · ');
+
+export interface Table {
+  readonly title: string;
+  readonly heads: readonly string[];
+  /** The columns before this one are text, and the others figures. */
+  readonly figuresFrom: number;
+  readonly rows: readonly { readonly cells: readonly string[]; readonly weight: number; readonly note?: string }[];
+  /** How many rows were left out. */
+  readonly more: number;
+}
+
+/** The tables that the terminal and the page both show. `weight` is a row's size beside the first's. */
+export function tablesOf(summary: Summary, limit: number) {
+  const table = <ITEM>(
+    head: Pick<Table, 'title' | 'heads' | 'figuresFrom'>,
+    items: readonly ITEM[],
+    row: (item: ITEM) => Table['rows'][number],
+    total = items.length,
+  ): Table => {
+    const rows = items.slice(0, limit).map(row);
+    return {
+      ...head,
+      rows: rows.map((it) => ({ ...it, weight: share(it.weight, rows[0]?.weight ?? 0) })),
+      more: total - rows.length,
+    };
+  };
+  const heads = ['Requests', 'Cost', 'Saved'];
+  const spending = (name: string, totals: Summary['models' | 'sessions'][number]) => ({
+    cells: [name, count(totals.requests), count(totals.cost), percent(savedOf(totals))],
+    weight: totals.cost,
+  });
+  return {
+    causes: table(
+      { title: 'Misses', heads: ['Cause', 'Owner', 'Misses', 'Paid again'], figuresFrom: 2 },
+      summary.causes,
+      ({ cause, owner, misses, missed }) => ({
+        cells: [cause, owner, count(misses), count(missed)],
+        weight: missed,
+        note: meaningOf(cause),
+      }),
+    ),
+    owners: table(
+      { title: 'Costliest owners', heads: ['Owner', 'Input tokens', 'Share'], figuresFrom: 1 },
+      summary.owners,
+      (it) => ({ cells: [it.owner, count(it.tokens), percent(it.share)], weight: it.tokens }),
+    ),
+    sessions: table(
+      { title: 'Costliest sessions', heads: ['Session', ...heads], figuresFrom: 1 },
+      summary.sessions,
+      (it) => spending(sessionName(it), it),
+      summary.sessionCount,
+    ),
+    models: table({ title: 'Models', heads: ['Model', ...heads], figuresFrom: 1 }, summary.models, (it) =>
+      spending(`${it.model} (${it.provider})`, it),
+    ),
+  };
+}
