@@ -47,6 +47,7 @@ function unknownKey(key: string, known: readonly string[]): string {
 function messageOf(issue: Issue, value: unknown): string {
   if (issue.code === 'custom' && issue.params?.explained) return issue.message;
   if (value === null) return 'It has no value. Give it one, or remove it.';
+  if (value === '' && issue.code === 'too_small') return 'It is empty. Give it some text, or remove it.';
   if (issue.message === 'expected a function') return 'It takes a function, which a file cannot hold. Set it in code.';
   const isOwnWording = !/^(?:Invalid|Too (?:small|big))\b/.test(issue.message);
   if (issue.code === 'invalid_type' && !isOwnWording) {

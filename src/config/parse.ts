@@ -18,7 +18,15 @@ const SYNTAX: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: 'A tab indents this line. Use spaces.',
   TAG_RESOLVE_FAILED: 'Tags are not supported. Put text that starts with "!" in quotes.',
 };
-const VARIABLE_IN_FLOW = /[[{,]\s*(?:[\w-]+:\s+)?[^\s"'[{,]*\$\{/;
+
+/** Likely causes, by the look of the line that failed. */
+const SLIPS: readonly (readonly [RegExp, string])[] = [
+  [/^```/, 'This is a Markdown fence. Remove it, and the one at the end.'],
+  [/(?:^ *-?|:)\u00a0/, 'This line has a no-break space, as pasted text often does. Type an ordinary one.'],
+  [/[[{,]\s*(?:[\w-]+:\s+)?[^\s"'[{,]*\$\{/, `Inside [ ] or { }, put a value that holds \${…} in quotes.`],
+];
+const MAX_HINTED_LINE = 500;
+
 const STRING_OR_COMMENT = /"(?:[^"\\\n]|\\.)*"?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
 
 interface Slot {
@@ -43,10 +51,12 @@ export function parseSource(written: string, file: string): Source {
   const [fault] = faults.sort((a, b) => a.pos[0] - b.pos[0]);
   if (fault) {
     const [offset] = fault.pos;
-    const before = text.slice(Math.max(0, offset - 200), offset + 2).replace(/^.*\n(?=.{2})/s, '');
-    const message = VARIABLE_IN_FLOW.test(before)
-      ? `Inside [ ] or { }, put a value that holds \${…} in quotes.`
-      : (SYNTAX[fault.code] ?? `The syntax is not valid here. Check the brackets and indentation. ${QUOTE_IT}`);
+    const start = offset - placeAt(offset).column + 1;
+    const [line = ''] = text.slice(start, start + MAX_HINTED_LINE).split('\n');
+    const message =
+      SLIPS.find(([pattern]) => pattern.test(line))?.[1] ??
+      SYNTAX[fault.code] ??
+      `The syntax is not valid here. Check the brackets and indentation. ${QUOTE_IT}`;
     throw new ConfigError([problemAt(offset, message)]);
   }
 

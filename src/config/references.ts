@@ -12,6 +12,9 @@ export interface Registry {
   readonly tools: ToolSet;
 }
 
+/** In one list. Each costs a search for the nearest name. */
+const MAX_UNKNOWN_NAMES = 50;
+
 /** Fails a schema with a message that is already in its final words. */
 export function refuse(context: z.RefinementCtx, { path, message }: Finding): never {
   context.addIssue({ code: 'custom', path: [...path], message, params: { explained: true } });
@@ -31,12 +34,17 @@ export function namedReferences({ folder, models, tools }: Registry): Omit<Refer
   };
   const pick = <VALUE>(noun: string, known: Readonly<Record<string, VALUE>>) =>
     namesSchema.transform((names, context) => {
-      const entries = Object.entries(known);
-      const picked = names.flatMap((name, at) => {
-        const found = entries.filter(([key]) => isOffered({ include: [name] }, key));
-        if (found.length === 0) refuse(context, { path: [at], message: unknown(noun, name, known) });
-        return found;
-      });
+      const keys = Object.keys(known);
+      const matching = (name: string) => {
+        if (name.includes('*')) return keys.filter((key) => isOffered({ include: [name] }, key));
+        return Object.hasOwn(known, name) ? [name] : [];
+      };
+      const found = names.map(matching);
+      const absent = [...names.entries()].filter(([at]) => found[at]?.length === 0);
+      for (const [at, name] of absent.slice(0, MAX_UNKNOWN_NAMES)) {
+        refuse(context, { path: [at], message: unknown(noun, name, known) });
+      }
+      const picked = found.flat().map((key) => [key, known[key] as VALUE] as const);
       return Object.fromEntries(picked);
     });
 

@@ -19,9 +19,9 @@ export class Secrets {
     });
   }
 
-  /** Puts `${NAME}` back for each value that was used at or below `path`. */
+  /** Puts `${NAME}` back for each value that was used at, above or below `path`. */
   hide(message: string, path: Path = []): string {
-    const used = this.#used.filter((use) => path.every((step, at) => use.path[at] === step));
+    const used = this.#used.filter((use) => path.every((step, at) => at >= use.path.length || use.path[at] === step));
     const names = new Map(used.flatMap(({ name, value }) => spellingsOf(value).map((spelling) => [spelling, name])));
     return [...names]
       .sort(([a], [b]) => b.length - a.length)

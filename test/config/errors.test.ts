@@ -48,6 +48,9 @@ test.each([
   ['capabilities:\n  memory:\n  skills:', /^1 capabilities: Expected a list. Start each item/],
   ['capabilities: memory, skills', /^1 capabilities: Expected a list, as in/],
   ['capabilities:\n\t- memory', /^2: A tab indents/],
+  ['```yaml\ncapabilities: []\n```', /^1: This is a Markdown fence/],
+  ['id:\u00a0a\ncapabilities: []', /^1: This line has a no-break space/],
+  ['id: ""\ncapabilities: []', /^1 id: It is empty/],
   ['id: a\nid: b\ncapabilities: []', /^2: "id" is already given on line 1/],
   ['capabilities: []\n---\nid: a', /^2: A second document/],
   ['store: memory\ncapabilities: []', /^1 store: .*":memory:"/],
@@ -126,6 +129,7 @@ describe('no error holds a secret', () => {
   test.each([
     item('${TOKEN}'),
     item('echo: ${TOKEN}'),
+    item('toolset: { id: a, tools: "${TOKEN}" }'),
     item('compaction: { model: "${TOKEN}", window: "${TOKEN}" }'),
     item('toolset: { id: a, tools: ["${LONG}"] }'),
     item('toolset: { id: a, tools: ["${SPACED}"] }'),

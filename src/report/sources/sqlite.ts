@@ -1,5 +1,4 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { DatabaseSync } from 'node:sqlite';
 import { pathToFileURL } from 'node:url';
 import { APPLICATION_ID, FORMAT } from '../../stores/sqlite/schema.ts';
 import { Tables } from '../../stores/sqlite/tables.ts';
@@ -27,6 +26,8 @@ export function sqliteValues(path: string, filter: ShelfFilter): string[] {
 }
 
 function read(location: string | URL, filter: ShelfFilter): string[] {
+  // Bundlers strip "node:" from an import, and this module has no other name.
+  const { DatabaseSync } = process.getBuiltinModule('node:sqlite');
   const db = new DatabaseSync(location, { readOnly: true, timeout: 5_000 });
   try {
     const header = db
