@@ -11,12 +11,14 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [path]]
 export default defineConfig({
   resolve: { alias },
   test: {
+    maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
     env: { MASTRA_TELEMETRY_DISABLED: '1', MASTRA_OFFLINE: '1', MASTRA_AUTO_REFRESH_PROVIDERS: 'false' },
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/servers/**'] } },
+      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{servers,long}/**'] } },
       { extends: true, test: { name: 'servers', include: ['test/servers/**/*.test.ts'], fileParallelism: false } },
+      { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'] } },
     ],
   },
 });

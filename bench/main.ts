@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { messageOf } from '../src/errors.ts';
@@ -12,7 +12,9 @@ Options of the billing part. With any of them, the CPU part does not run.
   --trace <folder>   Writes each run's requests there, as CSV`;
 
 function cpu(args: string[] = []): boolean {
-  const program = [...process.execArgv, join(import.meta.dirname, 'cpu/main.ts'), ...args];
+  // It times the built package on plain Node, since a loader's helpers would be timed too.
+  execFileSync('npm', ['run', 'build'], { cwd: join(import.meta.dirname, '..'), stdio: 'ignore' });
+  const program = [join(import.meta.dirname, 'cpu/main.ts'), ...args];
   return spawnSync(process.execPath, program, { stdio: 'inherit' }).status === 0;
 }
 

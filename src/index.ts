@@ -2,6 +2,7 @@ export type {
   AnyCapability,
   Capability,
   Installation,
+  MaybePromise,
   ReplyScope,
   ResponseScope,
   Scope,
@@ -48,4 +49,5 @@ export type { Route, RouteOverrides } from './routes/route.ts';
 export { type InMemoryStoreOptions, inMemoryStore } from './stores/in-memory.ts';
 export { sqliteStore } from './stores/sqlite/index.ts';
 export type { Row, RowChange, Shelf, ShelfFilter, ShelfRead, Store } from './stores/store.ts';
+export type { Variables } from './util/expand-variables.ts';
 export { estimateTokens } from './util/tokens.ts';

@@ -2,12 +2,13 @@ import { execSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { fillMarkers } from '../markdown.ts';
 import { chartOf } from './chart.ts';
 import { llamaPlanFor, planFor, type Run } from './plan.ts';
 import { runAll } from './pool.ts';
 import type { Charge } from './replay.ts';
 import { type Figures, type Row, thousands } from './results.ts';
-import { fillMarkers, sectionsOf } from './tables.ts';
+import { sectionsOf } from './tables.ts';
 import { bundledWorkload, readWorkload } from './workload.ts';
 
 const inRepository = (path: string) => join(import.meta.dirname, '../..', path);

@@ -2,6 +2,7 @@ import type { Tool } from 'ai';
 import { z } from 'zod';
 import { nearest } from '../util/nearest.ts';
 import { functionSchema } from '../util/schemas.ts';
+import { matchesWildcard } from '../util/wildcard.ts';
 import type { MaybePromise } from './capability.ts';
 
 /** Which tools to offer, under what names, and which need approval. Patterns match unprefixed names; `*` is any text. */
@@ -67,17 +68,4 @@ export function unknownNames(rules: ToolRules<never>, names: readonly string[]):
   });
 }
 
-const matchesAny = (list: readonly string[], name: string) => list.some((pattern) => matches(pattern, name));
-
-function matches(pattern: string, name: string): boolean {
-  if (!pattern.includes('*')) return pattern === name;
-  const [head = '', ...middle] = pattern.split('*');
-  const tail = middle.pop() ?? '';
-  let at = head.length;
-  for (const piece of middle) {
-    const found = name.indexOf(piece, at);
-    if (found < 0) return false;
-    at = found + piece.length;
-  }
-  return name.startsWith(head) && name.endsWith(tail) && at <= name.length - tail.length;
-}
+const matchesAny = (list: readonly string[], name: string) => list.some((pattern) => matchesWildcard(pattern, name));

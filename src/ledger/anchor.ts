@@ -9,25 +9,25 @@ import { type Message, partsOf } from './message.ts';
 export interface Link {
   readonly anchor: string;
   /** The last role that said anything. */
-  readonly role?: Message['role'];
+  readonly speaker: Message['role'] | undefined;
 }
 
-export const START: Link = { anchor: new Hasher().digest() };
+export const START: Link = { anchor: new Hasher().digest(), speaker: undefined };
 
 export function extendLink(link: Link, message: Message): Link {
   const hasher = new Hasher(link.anchor);
-  let role = link.role;
+  let { speaker } = link;
   for (const part of partsOf(message)) {
     let piece: string | undefined;
     if (part.type === 'text') piece = part.text.trim() && part.text;
     else if (part.type === 'tool-call' || part.type === 'tool-result') piece = `\0${part.toolCallId}\0`;
     else if (part.type === 'file' && message.role === 'user') piece = '\0file\0';
     if (!piece) continue;
-    if (role !== message.role) hasher.feed(`\0${message.role}\0`);
-    role = message.role;
+    if (speaker !== message.role) hasher.feed(`\0${message.role}\0`);
+    speaker = message.role;
     hasher.feed(piece);
   }
-  return { anchor: hasher.digest(), role };
+  return { anchor: hasher.digest(), speaker };
 }
 
 /** A hash of a reply's reasoning. Hosts decorate its options, but the longest string in them is the signature. */

@@ -1,7 +1,8 @@
 import { estimateTokens } from '../util/tokens.ts';
-import type { History, SizedMessage } from './history.ts';
-import { isReasoning, type Message, type Part, partsOf, tokensOf, withParts } from './message.ts';
+import type { History } from './history.ts';
+import { isReasoning, type Part, partsOf, withParts } from './message.ts';
 import type { Edit } from './records.ts';
+import { type SizedMessage, sized } from './sized-message.ts';
 
 /** A history as it is sent. */
 export interface EditedHistory {
@@ -84,7 +85,7 @@ function edited(entry: SizedMessage, edit: Exclude<Edit, { type: 'summary' }>): 
   const known = editedBefore.get(edit);
   if (known?.from === entry) return known.to;
   const parts = partsOf(entry.message);
-  const to = sized(
+  const to = withContent(
     entry,
     edit.type === 'message' ? withText(parts, edit.text) : parts.map((part) => editedPart(part, edit)),
   );
@@ -108,14 +109,16 @@ function editedPart(part: Part, edit: Extract<Edit, { toolCallId: string }>): Pa
 }
 
 function withoutReasoning(entry: SizedMessage): SizedMessage {
-  if (!partsOf(entry.message).some(isReasoning)) return entry;
-  const rest = partsOf(entry.message).filter((part) => !isReasoning(part));
-  const stripped = strippedBefore.get(entry) ?? sized(entry, rest);
+  if (!entry.hasReasoning) return entry;
+  const stripped =
+    strippedBefore.get(entry) ??
+    withContent(
+      entry,
+      partsOf(entry.message).filter((part) => !isReasoning(part)),
+    );
   strippedBefore.set(entry, stripped);
   return stripped;
 }
 
-function sized(entry: SizedMessage, parts: readonly Part[]): SizedMessage {
-  const message: Message = withParts(entry.message, parts);
-  return { index: entry.index, message, tokens: tokensOf(message) };
-}
+const withContent = ({ index, message }: SizedMessage, parts: readonly Part[]) =>
+  sized(index, withParts(message, parts));

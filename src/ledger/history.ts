@@ -1,16 +1,10 @@
 import { convertDataContentToBase64String } from 'ai';
 import { Hasher, hash } from '../util/hash.ts';
-import { mapStrings, sameJson } from '../util/json.ts';
+import { mapStrings } from '../util/json.ts';
 import { extendLink, type Link, START } from './anchor.ts';
 import { arrange, canonicalJson, type KeyOrder } from './key-order.ts';
-import { type Message, type Part, payloadOf, tokensOf, withParts } from './message.ts';
-
-export interface SizedMessage {
-  /** Its place in the host's history. */
-  readonly index: number;
-  readonly message: Message;
-  readonly tokens: number;
-}
+import { type Message, type Part, payloadOf, withParts } from './message.ts';
+import { type SizedMessage, sameMessage, sized } from './sized-message.ts';
 
 /** A message of the host's history: our own copy of it, and the hashes of the history up to its end. */
 export interface Entry extends SizedMessage, Link {
@@ -40,6 +34,7 @@ export class History {
   readonly tail: number;
   /** The first message that says something other than it did in the previous request, if that is known. */
   readonly firstChange: number | undefined;
+  readonly tokens: number;
   readonly #positions: Map<string, number>;
 
   /** Comparing with `previous` is many times cheaper than hashing, so only what differs from it is hashed. */
@@ -49,15 +44,16 @@ export class History {
     let reused = 0;
     for (const hostMessage of messages) {
       const index = entries.length;
-      const message = resultsInCallOrder(hostMessage, entries[index - 1]?.message);
+      const message =
+        hostMessage.role === 'tool' ? resultsInCallOrder(hostMessage, entries[index - 1]?.message) : hostMessage;
       const old = reused === index ? known[index] : undefined;
-      if (old && sameJson(message, old.message)) {
+      if (old && sameMessage(message, old.message)) {
         entries.push(old);
         reused++;
       } else entries.push(entryOf(message, index, entries[index - 1] ?? ORIGIN, recallOrder));
     }
     this.entries = entries;
-    this.tail = entries.findLastIndex(({ message }) => message.role !== 'assistant') + 1;
+    this.tail = entries.findLastIndex(({ role }) => role !== 'assistant') + 1;
     this.firstChange = entries
       .slice(reused, known.length)
       .find((entry) => !sameHashes(entry, known[entry.index]))?.index;
@@ -65,7 +61,9 @@ export class History {
     // A history that only grew shares the map; `positionOf` checks what it finds there.
     const grew = previous !== undefined && reused === known.length;
     this.#positions = grew ? previous.#positions : new Map([[START.anchor, 0]]);
-    for (const { anchor, index } of entries.slice(grew ? reused : 0)) {
+    this.tokens = grew ? previous.tokens : 0;
+    for (const { anchor, index, tokens } of entries.slice(grew ? reused : 0)) {
+      this.tokens += tokens;
       if (this.positionOf(anchor) === undefined) this.#positions.set(anchor, index + 1);
     }
   }
@@ -100,7 +98,7 @@ export class History {
   }
 
   roleAt(index: number): Message['role'] | undefined {
-    return this.entries[index]?.message.role;
+    return this.entries[index]?.role;
   }
 }
 
@@ -140,19 +138,13 @@ function entryOf(source: Message, index: number, before: Hashes, recallOrder: Re
 
   const shell = { ...source, providerOptions: mapStrings(source.providerOptions) };
   const message = source.role === 'system' ? shell : withParts(shell, source.content.map(copyPart));
-  return {
-    index,
-    message,
-    tokens: tokensOf(message),
-    ...extendLink(before, message),
-    digest: digest.digest(),
-    thoughts,
-  };
+  const { anchor, speaker } = extendLink(before, message);
+  return Object.assign(sized(index, message), { anchor, speaker, digest: digest.digest(), thoughts });
 }
 
 /** Results arrive in the order in which tools finish or are approved, but come back from a UI in the calls' order. */
-function resultsInCallOrder(message: Message, previous: Message | undefined): Message {
-  if (message.role !== 'tool' || message.content.length < 2 || previous?.role !== 'assistant') return message;
+function resultsInCallOrder(message: Extract<Message, { role: 'tool' }>, previous: Message | undefined): Message {
+  if (message.content.length < 2 || previous?.role !== 'assistant') return message;
   const ranks = new Map(previous.content.map((part, rank) => [part.type === 'tool-call' && part.toolCallId, rank]));
   const rankOf = (part: Part) => (part.type === 'tool-result' ? ranks.get(part.toolCallId) : undefined) ?? ranks.size;
   return { ...message, content: message.content.toSorted((a, b) => rankOf(a) - rankOf(b)) };

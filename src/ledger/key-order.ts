@@ -36,7 +36,7 @@ export function arrange<VALUE>(value: VALUE, order: KeyOrder): VALUE {
     const entries = sorted.map((key) => [key, copy(item[key])] as const);
     const ranks = orders.get(shape);
     return Object.fromEntries(
-      ranks?.length === keys.length ? ranks.flatMap((rank) => entries.slice(rank, rank + 1)) : entries,
+      ranks?.length === keys.length ? ranks.map((rank) => entries[rank] as [string, unknown]) : entries,
     );
   };
   return copy(value) as VALUE;
@@ -45,5 +45,5 @@ export function arrange<VALUE>(value: VALUE, order: KeyOrder): VALUE {
 function keysOf(object: Record<string, unknown>) {
   const keys = Object.keys(object).filter((key) => object[key] !== undefined);
   const sorted = keys.toSorted();
-  return { keys, sorted, shape: keys.length > 1 ? JSON.stringify(sorted) : '' };
+  return { keys, sorted, shape: keys.length > 1 ? `${keys.length} ${sorted.join('\0')}` : '' };
 }

@@ -14,12 +14,16 @@ export function unboundReasoning(
 ): number[] {
   const heads = new Set(records.map(({ id }) => id));
   const unbound: number[] = [];
-  let sighting: Sighting | undefined;
-  for (let index = history.length - 1; index >= 0; index--) {
-    if (history.roleAt(index) !== 'assistant') continue;
+  for (const { index, role, hasReasoning, hasOptions } of history.entries) {
+    if (role !== 'assistant' || !(hasReasoning || hasOptions)) continue;
     // A host may split one reply over several messages; its answer is found at the last of them.
-    if (!sighting || sighting.asked > index) sighting = sightingAt(log, history, index + 1);
-    if (!sighting || !wasSentTo(model, history, sighting) || !heads.has(sighting.answer.head)) unbound.push(index);
+    let sighting: Sighting | undefined;
+    for (let end = index + 1; !sighting && history.roleAt(end - 1) === 'assistant'; end++) {
+      sighting = sightingAt(log, history, end);
+    }
+    const isBound =
+      sighting && sighting.asked <= index && wasSentTo(model, history, sighting) && heads.has(sighting.answer.head);
+    if (!isBound) unbound.push(index);
   }
   return unbound;
 }

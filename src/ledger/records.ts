@@ -90,6 +90,8 @@ export interface Answer {
   readonly expiresAt: number;
   /** Tokens that the cache holds. Absent while the provider has shown no sign of reporting them. */
   readonly cached?: number;
+  /** Of those, the ones that no long-lived entry holds. Absent unless the session takes checkpoints. */
+  readonly uncovered?: number;
   /** The provider's tokens for each estimated one. */
   readonly scale: number;
   /** What carrying text that waiting edits would remove has cost in this epoch, in uncached input tokens. */

@@ -34,7 +34,7 @@ export function viewOf(log: Log, history: History): View {
   if (!sealed) last = undefined;
   const answered = last?.answered ?? 0;
   const position = Math.max(history.tail, answered);
-  const hasReply = history.entries.some(({ index, message }) => index < position && message.role === 'assistant');
+  const hasReply = history.entries.some(({ index, role }) => index < position && role === 'assistant');
   const epoch = hasReply ? withUnsealed(log, history, sealed, answered) : undefined;
   const recorded = (epoch && history.positionOfPlace(headOf(epoch).at)) ?? 0;
   return {

@@ -31,7 +31,7 @@ export async function askBehind(
   const route = routeFor(step, epoch.baseline.learned);
   const rendered = renderStep(step, route, epoch, wrap('reminder', epoch.baseline.tag, question));
   const end = warmth.previous ? rendered.endOf(warmth.previous.asked) : rendered.baselineEnd;
-  const { params } = compose(step, route, epoch, rendered, { tailEnd: end, previousEnd: undefined });
+  const { params } = compose(step, route, epoch, rendered, { tailEnd: end });
   // A choice that demands a call would get no text. Any other must stay, since it may be part of the cache key.
   const demandsCall = params.toolChoice?.type === 'required' || params.toolChoice?.type === 'tool';
   const settings = { maxOutputTokens, responseFormat: undefined, stopSequences: undefined };

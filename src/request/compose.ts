@@ -5,7 +5,7 @@ import type { Lifetime, Route } from '../routes/route.ts';
 import { hash } from '../util/hash.ts';
 import { learnedRoute } from './carriers.ts';
 import { hostKey } from './collect.ts';
-import { lifetimesFor, placeMarks } from './marks.ts';
+import { lifetimesFor, type MarkEnds, placeMarks } from './marks.ts';
 import { type Rendered, render } from './render.ts';
 import type { Step } from './step.ts';
 
@@ -30,23 +30,23 @@ export interface Composed {
   readonly lifetime: Lifetime | undefined;
 }
 
-/** The call options that go to the provider. The ends say where the tail mark goes, and where it stood before. */
+/** The call options that go to the provider. */
 export function compose(
   step: Step,
   route: Route,
   epoch: Epoch,
   rendered: Rendered,
-  ends: { tailEnd: number | undefined; previousEnd: number | undefined },
+  { tailLifetime, ...ends }: MarkEnds & { tailLifetime?: Lifetime },
 ): Composed {
   const { cache, options } = step.call;
   const lifetimes = lifetimesFor(route, cache);
   const prefixOnly = cache.scope === 'prefix';
   const settings = frozenSettings(step, route, epoch);
   const { prompt, lifetime } = placeMarks(route, rendered, {
-    lifetimes,
+    ...ends,
+    lifetimes: { ...lifetimes, conversation: tailLifetime ?? lifetimes.conversation },
     requestOptions: settings.providerOptions,
     tailEnd: prefixOnly ? undefined : ends.tailEnd,
-    previousEnd: ends.previousEnd,
   });
   const { tools, allowedTools } = rendered;
   let params: LanguageModelV4CallOptions = { ...settings, prompt, tools: tools.length > 0 ? [...tools] : undefined };

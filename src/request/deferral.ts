@@ -1,9 +1,12 @@
-import { jsonSchema, type Tool } from 'ai';
+import type { Tool } from 'ai';
+import { z } from 'zod';
 import type { ToolEntry } from '../capabilities/combine.ts';
 import type { History } from '../ledger/history.ts';
+import { partsOf } from '../ledger/message.ts';
 import { hash } from '../util/hash.ts';
 import { Lru } from '../util/lru.ts';
 import { type Described, type TextIndex, textIndex } from '../util/text-index.ts';
+import { toolInput } from '../util/tool-input.ts';
 import { definitionOf, definitionTokens } from './tool-schema.ts';
 
 // Below this, reading the definitions from the cache costs less than the step that finds one of them.
@@ -21,27 +24,14 @@ export async function deferredNames(entries: ReadonlyMap<string, ToolEntry>): Pr
   return new Set(deferred.map(([name]) => name));
 }
 
-const searchInput = jsonSchema<{ query: string }>(
-  {
-    type: 'object',
-    properties: { query: { type: 'string', description: 'Exact names, or keywords' } },
-    required: ['query'],
-    additionalProperties: false,
-  },
-  {
-    validate: (value) =>
-      typeof Object(value).query === 'string'
-        ? { success: true, value: value as { query: string } }
-        : { success: false, error: new Error('"query" must be a string.') },
-  },
-);
+const searchInput = toolInput({ query: z.string() });
 
 const indexes = new Lru<Promise<TextIndex<Described>>>(20_000);
 
 /** The result holds only names. The definitions follow as a change of tools, by the route's carrier. */
 export function searchTool(searchable: () => readonly Described[]): Tool {
   return {
-    description: 'Finds tools that are not loaded yet, and loads their definitions.',
+    description: 'Load tools, by exact names or keywords.',
     inputSchema: searchInput,
     async execute({ query }: { query: string }) {
       const tools = searchable();
@@ -56,10 +46,10 @@ export function searchTool(searchable: () => readonly Described[]): Tool {
 /** The tools that a history has found or called. Reading it there makes them follow reverts and outlive summaries. */
 export function foundTools(history: History, searchName: string): Set<string> {
   const found = new Set<string>();
-  for (const { message } of history.entries) {
-    if (message.role !== 'assistant' && message.role !== 'tool') continue;
-    for (const part of message.content) {
-      if (part.type === 'tool-call') found.add(part.toolName);
+  for (const { message, toolNames = NONE } of history.entries) {
+    for (const name of toolNames) found.add(name);
+    if (!toolNames.includes(searchName)) continue;
+    for (const part of partsOf(message)) {
       if (part.type !== 'tool-result' || part.toolName !== searchName || part.output.type !== 'json') continue;
       const names: unknown = Object(part.output.value).found;
       if (Array.isArray(names)) for (const name of names) found.add(name);
@@ -67,3 +57,5 @@ export function foundTools(history: History, searchName: string): Set<string> {
   }
   return found;
 }
+
+const NONE: readonly string[] = [];

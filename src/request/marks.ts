@@ -18,12 +18,18 @@ export function lifetimesFor({ lifetimes }: Route, { ttl }: CacheOptions): Lifet
   return { prefix: pick(prefix ?? conversation), conversation: pick(conversation) };
 }
 
-export interface MarkWishes {
-  readonly lifetimes: Lifetimes;
-  /** The end of what the next request will repeat, in messages. Absent when only the prefix is to be cached. */
+/** Counted in messages. */
+export interface MarkEnds {
+  /** The end of what the next request will repeat. Absent when only the prefix is to be cached. */
   readonly tailEnd: number | undefined;
   /** Where the last request's tail mark stood. */
-  readonly previousEnd: number | undefined;
+  readonly previousEnd?: number;
+  /** The end of the last reply, when a new turn has just begun. */
+  readonly turnEnd?: number;
+}
+
+interface MarkWishes extends MarkEnds {
+  readonly lifetimes: Lifetimes;
   readonly requestOptions: SharedV4ProviderOptions | undefined;
 }
 
@@ -46,10 +52,11 @@ const compareSpots = (a: Spot, b: Spot) => a.message - b.message || a.part - b.p
 /** The caller's marks count first. Of ours, the tail is the last to give way. */
 export function placeMarks(route: Route, rendered: Rendered, wishes: MarkWishes): Marked {
   const { marks } = route;
-  const { lifetimes, tailEnd, previousEnd } = wishes;
+  const { lifetimes, tailEnd, previousEnd, turnEnd } = wishes;
   if (!marks) return { prompt: [...rendered.prompt], lifetime: lifetimes.conversation };
 
-  const prompt = rendered.prompt.map((message) => withMarkOnLastResult(message, marks));
+  const prompt = [...rendered.prompt];
+  for (const index of rendered.decorated) prompt[index] = withMarkOnLastResult(prompt[index] as Message, marks);
   const placed = callersMarks(route, marks, prompt, rendered, wishes.requestOptions);
   const spotBefore = (end: number | undefined) => (end === undefined ? undefined : lastCarrier(prompt, end, marks));
   const tail = spotBefore(tailEnd);
@@ -68,7 +75,7 @@ export function placeMarks(route: Route, rendered: Rendered, wishes: MarkWishes)
   if (isOutOfReach) place(previous, lifetimes.conversation);
   // With no static text, the tools are shared only up to the end of the baseline.
   place(spotBefore(rendered.staticEnd || (tail ? 0 : rendered.baselineEnd)), lifetimes.prefix);
-  if (tail) place(spotBefore(rendered.baselineEnd), lifetimes.conversation);
+  for (const end of tail ? [rendered.baselineEnd, turnEnd] : []) place(spotBefore(end), lifetimes.conversation);
   return { prompt, lifetime: tailMark?.lifetime };
 }
 
@@ -76,7 +83,7 @@ function callersMarks(
   { lifetimes }: Route,
   marks: Marks,
   prompt: readonly Message[],
-  { tools }: Rendered,
+  { tools, decorated }: Rendered,
   requestOptions: SharedV4ProviderOptions | undefined,
 ): Mark[] {
   const found: Mark[] = [];
@@ -85,7 +92,8 @@ function callersMarks(
   };
   const find = (options: SharedV4ProviderOptions | undefined) => options && marks.find(options);
   for (const [at, tool] of tools.entries()) if (tool.type === 'function') note(find(tool.providerOptions), -1, at);
-  for (const [index, message] of prompt.entries()) {
+  for (const index of decorated) {
+    const message = prompt[index] as Message;
     const parts = partsOf(message);
     for (const [at, part] of parts.entries()) {
       const ofOutput =

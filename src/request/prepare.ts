@@ -7,13 +7,14 @@ import { type View, viewOf } from '../ledger/view.ts';
 import type { Lifetime, Route } from '../routes/route.ts';
 import { hash } from '../util/hash.ts';
 import { reminderCarrier } from './carriers.ts';
+import { checkpointFor } from './checkpoint.ts';
 import { compose, frozenSettings, renderStep, routeFor } from './compose.ts';
 import { quoteKey, quotePrefix } from './journal-rows.ts';
 import { type Plan, reconcile, type Situation } from './reconcile.ts';
 import type { Rendered } from './render.ts';
 import type { Step } from './step.ts';
 import { settingsOf, type Warmth, warmthOf } from './warmth.ts';
-import { weighEdits } from './weigh-edits.ts';
+import { scaleOf, weighEdits } from './weigh-edits.ts';
 
 /** A plan, with what it would send and cost. */
 export interface Draft {
@@ -31,6 +32,7 @@ export interface Prepared extends Draft {
   readonly params: LanguageModelV4CallOptions;
   readonly lifetime: Lifetime | undefined;
   readonly debt: number;
+  readonly uncovered: number | undefined;
   readonly startedAt: number;
 }
 
@@ -66,13 +68,25 @@ export async function prepare(step: Step, attempt: Attempt = {}): Promise<Prepar
   await store(step, draft.plan);
 
   const { plan, route, rendered, warmth } = draft;
+  const { lifetime: tailLifetime, uncovered } = checkpointFor(step, draft, scaleOf(step, draft));
   const { params, lifetime } = compose(step, route, plan.epoch, rendered, {
+    tailLifetime,
+    turnEnd: endOfLastTurn(step, rendered),
     tailEnd: call.options.transient ? endBeforeQuestion(step, rendered) : rendered.repeatedEnd,
     previousEnd: warmth.expected > 0 && warmth.previous ? rendered.endOf(warmth.previous.asked) : undefined,
   });
   warnOfCosts(step, view, lifetime);
   const { maxOutputTokens = params.maxOutputTokens } = attempt;
-  return { ...draft, step, view, params: { ...params, maxOutputTokens }, lifetime, debt, startedAt: Date.now() };
+  return {
+    ...draft,
+    step,
+    view,
+    params: { ...params, maxOutputTokens },
+    lifetime,
+    debt,
+    uncovered,
+    startedAt: Date.now(),
+  };
 }
 
 function situate(step: Step, view: View): Situation {
@@ -115,6 +129,12 @@ async function store({ call, journal, history, keyOrders }: Step, { records, era
     await engine.purge({ user, session: options.session }, quotePrefix(part.key)).catch(call.onStoreFault);
     await engine.purge({ user }, quoteKey(part)).catch(call.onStoreFault);
   }
+}
+
+/** A user who edits or takes back their last message goes on from the reply before it. */
+function endOfLastTurn({ history }: Step, rendered: Rendered): number | undefined {
+  const last = history.length - 1;
+  return history.roleAt(last) === 'user' && history.roleAt(last - 1) === 'assistant' ? rendered.endOf(last) : undefined;
 }
 
 /** The next real request repeats the last reply, but not the side question that follows it. */

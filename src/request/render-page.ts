@@ -60,7 +60,13 @@ export class Page {
     const staticTokens = this.tokens;
 
     this.#system([
-      this.#charged(CAPSTAN, explainTags(tag, route)),
+      this.#charged(
+        CAPSTAN,
+        explainTags(tag, [
+          ...(route.systemUpdates ? [] : ['update' as const]),
+          ...(route.turnScoped ? [] : ['reminder' as const]),
+        ]),
+      ),
       ...textsOf(
         trusted.filter(({ dynamic }) => dynamic),
         labelled,

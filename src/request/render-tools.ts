@@ -59,14 +59,15 @@ export class WireTools {
   }
 
   definitionOf({ owner, definition }: OwnedTool): ToolDefinition {
-    if (owner === HOST || definition.type !== 'function') return definition;
-    return { ...definition, inputSchema: adapted(definition.inputSchema, this.#route.adaptSchema) };
+    if (definition.type !== 'function') return definition;
+    const adapt = owner === HOST ? undefined : this.#route.adaptSchema;
+    return { ...definition, inputSchema: adapted(definition.inputSchema, adapt) };
   }
 
   listDeferred(deferred: readonly NamedTool[]): string {
     const names = deferred.slice(0, MAX_LISTED_NAMES).map(({ name }) => name);
     const more = deferred.length > names.length ? `, and ${deferred.length - names.length} more` : '';
-    return `Load with ${this.#names.search} before use: ${names.join(', ')}${more}.`;
+    return `Load with ${this.#names.search} before use: ${names.join(' ')}${more}.`;
   }
 
   apply({ addedTools = [], removedTools = [], deferred = [] }: Update): ToolNews {
@@ -127,11 +128,14 @@ export class WireTools {
 
 type JsonSchema = LanguageModelV4FunctionTool['inputSchema'];
 
-const adaptations = new WeakMap<JsonSchema, { by: Route['adaptSchema']; schema: JsonSchema }>();
+const adaptations = new WeakMap<JsonSchema, { by: Route['adaptSchema'] | undefined; schema: JsonSchema }>();
 
-function adapted(schema: JsonSchema, by: Route['adaptSchema']): JsonSchema {
+/** `$schema` means nothing to a model, and would cost a dozen tokens a tool in every request. */
+function adapted(schema: JsonSchema, by: Route['adaptSchema'] | undefined): JsonSchema {
   const known = adaptations.get(schema);
-  const adaptation = known?.by === by ? known : { by, schema: by(schema) };
+  if (known && known.by === by) return known.schema;
+  const { $schema: _dialect, ...lean } = schema;
+  const adaptation = { by, schema: by?.(lean) ?? lean };
   adaptations.set(schema, adaptation);
   return adaptation.schema;
 }

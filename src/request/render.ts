@@ -5,11 +5,11 @@ import { escapeTags, wrap } from '../instructions/wording.ts';
 import { applyEdits, type EditedHistory } from '../ledger/edits.ts';
 import { type Epoch, toldBy } from '../ledger/epoch.ts';
 import type { History } from '../ledger/history.ts';
-import { type Message, partsOf, userMessage, withParts } from '../ledger/message.ts';
+import { type Message, type Part, partsOf, userMessage, withParts } from '../ledger/message.ts';
 import { unboundReasoning } from '../ledger/reasoning.ts';
 import type { Log, ToolDefinition } from '../ledger/records.ts';
 import type { Route } from '../routes/route.ts';
-import { hasString, mapStrings } from '../util/json.ts';
+import { mapStrings } from '../util/json.ts';
 import { estimateTokens } from '../util/tokens.ts';
 import { Page } from './render-page.ts';
 import type { ToolNames } from './render-tools.ts';
@@ -32,7 +32,8 @@ export interface Rendered {
   readonly prompt: readonly Message[];
   readonly tools: readonly ToolDefinition[];
   readonly allowedTools: readonly string[] | undefined;
-  readonly hasUseTool: boolean;
+  /** The messages that may hold the caller's own marks. */
+  readonly decorated: readonly number[];
   readonly staticEnd: number;
   readonly baselineEnd: number;
   /** What follows is for this request only. */
@@ -73,35 +74,44 @@ export function render(renderer: Renderer, epoch: Epoch, oneOff?: string): Rende
   };
   const starts: number[] = [];
   const { direct } = page.tools;
-  for (const { index, message } of visible.messages) {
-    writeUpdatesUpTo(index);
+  const decorated = page.prompt.map((_, at) => at);
+  const isIndirect = (name: string) => direct?.has(name) === false;
+  for (const entry of visible.messages) {
+    let { message } = entry;
+    if (pending.length > 0) writeUpdatesUpTo(entry.index);
     starts.push(page.prompt.length);
     // Dropping its reasoning can leave a reply with nothing in it.
-    if (message.content.length === 0 && message.role === 'assistant') continue;
-    const escaped = withTagsEscaped(message, tag);
-    const safe = (unbound.has(index) && route.withoutReasoningCopies?.(escaped)) || escaped;
-    page.prompt.push(direct ? toWireCalls(safe, toolNames.use, direct) : safe);
+    if (entry.isEmpty && entry.role === 'assistant') continue;
+    if (entry.hasTags) message = withTagsEscaped(message, tag);
+    if (entry.hasOptions) {
+      decorated.push(page.prompt.length);
+      if (unbound.has(entry.index)) message = route.withoutReasoningCopies?.(message) ?? message;
+    }
+    if (direct && entry.toolNames?.some(isIndirect)) message = toWireCalls(message, toolNames.use, direct);
+    page.prompt.push(message);
   }
   writeUpdatesUpTo(history.length);
 
-  const repeatedEnd = page.prompt.length;
+  const cut = history.length - visible.messages.length;
+  const end = page.prompt.length;
+  // Text behind a prefilled reply would end it.
+  const repeatedEnd = starts[history.tail - cut] ?? end;
   if (oneOff) {
-    const followsSystem = page.prompt.at(-1)?.role === 'system' && route.systemUpdates && route.marks !== false;
+    const followsSystem =
+      page.prompt[repeatedEnd - 1]?.role === 'system' && route.systemUpdates && route.marks !== false;
     const message: Message = followsSystem ? { role: 'system', content: oneOff } : userMessage(oneOff);
-    // Text behind a prefilled reply would end it.
-    page.prompt.splice(starts[history.tail - history.length + starts.length] ?? repeatedEnd, 0, message);
+    page.prompt.splice(repeatedEnd, 0, message);
     page.charge(CAPSTAN, estimateTokens(oneOff));
   }
-  const cut = history.length - visible.messages.length;
   return {
     prompt: page.prompt,
     tools: page.tools.declared.map((tool) => page.tools.definitionOf(tool)),
     allowedTools: page.tools.allowed,
-    hasUseTool: direct !== undefined,
     staticEnd: head.staticEnd,
     baselineEnd: head.baselineEnd,
-    repeatedEnd: starts[history.tail - cut] ?? repeatedEnd,
-    endOf: (position) => (position < cut ? head.baselineEnd : (starts[position - cut] ?? repeatedEnd)),
+    repeatedEnd,
+    decorated: oneOff ? decorated.map((at) => (at < repeatedEnd ? at : at + 1)) : decorated,
+    endOf: (position) => (position < cut ? head.baselineEnd : (starts[position - cut] ?? end)),
     visible,
     tokens: { total: page.tokens, ...head.tokens, oneOff: oneOff ? estimateTokens(oneOff) : 0 },
     owners: page.owners,
@@ -114,22 +124,10 @@ function droppedReasoning({ log, history, route, model }: Renderer, { baseline, 
   return unboundReasoning(log, history, model, [baseline, ...updates].slice(lastFolded + 1));
 }
 
-const escapedBefore = new WeakMap<Message, { tag: string; message: Message }>();
-
 /** Keeps users and tools from writing the session's wrapper tags. Nothing else in their text is altered. */
 function withTagsEscaped(message: Message, tag: string): Message {
   if (message.role === 'system') return message;
-  const known = escapedBefore.get(message);
-  if (known?.tag === tag) return known.message;
-  const escapeText = (text: string) => escapeTags(text, tag);
-  const escaped = hasString(message.content, (text) => escapeText(text) !== text)
-    ? withParts(
-        message,
-        partsOf(message).map((part) =>
-          part.type === 'tool-result' || message.role === 'user' ? mapStrings(part, escapeText) : part,
-        ),
-      )
-    : message;
-  escapedBefore.set(message, { tag, message: escaped });
-  return escaped;
+  const escapeIn = (part: Part) =>
+    part.type === 'tool-result' || message.role === 'user' ? mapStrings(part, (text) => escapeTags(text, tag)) : part;
+  return withParts(message, partsOf(message).map(escapeIn));
 }

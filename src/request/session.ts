@@ -42,7 +42,6 @@ const BYTES_PER_NAME = 40;
 
 /** A rough upper estimate of the memory that a session holds on to. */
 export function bytesOf({ journal, history, last }: Session): number {
-  let bytes = BYTES_PER_SESSION + journal.bytes + BYTES_PER_NAME * (last?.searchable.size ?? 0);
-  for (const { tokens } of history?.entries ?? []) bytes += BYTES_PER_MESSAGE + BYTES_PER_TOKEN * tokens;
-  return bytes;
+  const messages = history ? BYTES_PER_MESSAGE * history.length + BYTES_PER_TOKEN * history.tokens : 0;
+  return BYTES_PER_SESSION + journal.bytes + messages + BYTES_PER_NAME * (last?.searchable.size ?? 0);
 }

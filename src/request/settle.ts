@@ -89,7 +89,7 @@ function countsCache({ inputTokens, raw }: LanguageModelV4Usage, usage: Usage, b
 }
 
 function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, counts: Usage | undefined): Answer {
-  const { step, view, plan, route, rendered, settings, lifetime, debt, startedAt } = prepared;
+  const { step, view, plan, route, rendered, settings, lifetime, debt, uncovered, startedAt } = prepared;
   const { history, modelKey } = step;
   const scale = usage ? scaleBetween(usage.input, rendered.tokens.total) : 1;
   const repeated = counts && Math.max(0, Math.floor(counts.input - scale * rendered.tokens.oneOff));
@@ -106,6 +106,7 @@ function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, 
     settings,
     expiresAt: startedAt + (lifetime?.ms ?? 0),
     cached: held === undefined ? undefined : lifetime && held >= route.minimum ? held : 0,
+    uncovered,
     scale,
     debt: Math.round(debt),
   };
@@ -113,7 +114,9 @@ function answerOf(prepared: Prepared, reply: Message, usage: Usage | undefined, 
 
 function missOf({ step, route, rendered, warmth }: Prepared, usage: Usage, scale: number): Report['miss'] {
   const { newFrom } = warmth;
-  const unsent = rendered.visible.messages.reduce((sum, { index, tokens }) => sum + (index >= newFrom ? tokens : 0), 0);
+  const { messages } = rendered.visible;
+  const news = messages.slice(Math.max(0, newFrom - (messages[0]?.index ?? 0)));
+  const unsent = news.reduce((sum, { tokens }) => sum + tokens, 0);
   const isIntact = warmth.expected === warmth.sentBefore;
   const resent = isIntact ? usage.input : Math.round(usage.input - scale * (unsent + rendered.tokens.oneOff));
   const tokens = Math.min(warmth.sentBefore, resent) - usage.read;

@@ -62,7 +62,6 @@ export function toWireCalls(message: Message, useTool: string, direct: ReadonlyS
       (part.type === 'tool-result' && message.role === 'tool')) &&
     part.toolName !== useTool &&
     !direct.has(part.toolName);
-  if (message.role === 'system' || message.role === 'user' || !partsOf(message).some(isIndirect)) return message;
   return withParts(
     message,
     partsOf(message).map((part) => {

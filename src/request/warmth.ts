@@ -10,7 +10,7 @@ import type { Step } from './step.ts';
 
 /** What this model's cache should hold of a request, judged before it is sent. */
 export interface Warmth {
-  /** This model's last answer on this history. */
+  /** This model's last answer on this history or, if that has expired, the last one that has not. */
   readonly previous: Sighting | undefined;
   /** Tokens that should be read from the cache. */
   readonly expected: number;
@@ -36,19 +36,37 @@ export function warmthOf(step: Step, view: View, epoch: Epoch, settings: Answer[
   const lostReasoning = latest?.answer !== previous?.answer ? ({ cause: 'history-edited', owner } as const) : undefined;
   const disturbance = view.disturbance ?? lostReasoning;
   const newFrom = view.disturbance
-    ? history.entries.findLastIndex(({ message }) => message.role === 'assistant')
+    ? history.entries.findLastIndex(({ role }) => role === 'assistant')
     : ((latest ?? view.last)?.asked ?? 0);
   const lost = (loss: Reason | undefined): Warmth => ({ previous, expected: 0, sentBefore, newFrom, loss });
   if (!previous) return lost(disturbance ?? (view.last && { cause: 'fallback', owner: modelKey }));
 
   const { answer } = previous;
-  const { baseline } = epoch;
-  const changed = Object.keys({ ...answer.settings, ...settings }).find(
-    (name) => answer.settings[name] !== settings[name],
-  );
-  // These come before a rebuild, since waiting edits ride on a prefix that is lost anyway.
-  if (Date.now() >= answer.expiresAt) return lost(disturbance ?? { cause: 'expired', owner: modelKey });
+  const changedIn = (before: Answer) =>
+    Object.keys({ ...before.settings, ...settings }).find((name) => before.settings[name] !== settings[name]);
+  const isOfEpoch = ({ head }: Answer) => epochEndingAt(journal, head)?.baseline.id === epoch.baseline.id;
+  const held = (sighting: Sighting, loss: Reason | undefined): Warmth => ({
+    previous: sighting,
+    expected: sighting.answer.cached ?? 0,
+    sentBefore,
+    newFrom,
+    loss,
+  });
+
+  // Expiry and settings come before a rebuild, since waiting edits ride on a prefix that is lost anyway.
+  const now = Date.now();
+  if (now >= answer.expiresAt) {
+    const loss = disturbance ?? { cause: 'expired', owner: modelKey };
+    const checkpoint = lastSighting(
+      journal,
+      history,
+      (it) => now < it.answer.expiresAt && wasSentTo(modelKey, history, it),
+    );
+    return checkpoint && !changedIn(checkpoint.answer) && isOfEpoch(checkpoint.answer)
+      ? held(checkpoint, loss)
+      : lost(loss);
+  }
+  const changed = changedIn(answer);
   if (changed) return lost({ cause: 'setting-changed', owner: changed });
-  if (epochEndingAt(journal, answer.head)?.baseline.id !== baseline.id) return lost(disturbance ?? baseline.reason);
-  return { previous, expected: answer.cached ?? 0, sentBefore, newFrom, loss: disturbance };
+  return isOfEpoch(answer) ? held(previous, disturbance) : lost(disturbance ?? epoch.baseline.reason);
 }

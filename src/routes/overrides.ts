@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { functionSchema } from '../util/schemas.ts';
+import { matchesWildcard } from '../util/wildcard.ts';
 import type { ModelIdentity, RouteOverride, RouteOverrides } from './route.ts';
 
 const count = z.int().nonnegative();
@@ -51,20 +52,7 @@ const fields = {
 
 export const routeOverridesSchema = z.record(z.string().min(1), z.strictObject(fields).partial());
 
-/** `*` matches anything, and every other character only itself, in either case. */
-function matches(pattern: string, text: string): boolean {
-  const [first = '', ...pieces] = pattern.toLowerCase().split('*');
-  const last = pieces.pop();
-  const subject = text.toLowerCase();
-  if (last === undefined) return subject === first;
-  let at = first.length;
-  for (const piece of pieces) {
-    const found = subject.indexOf(piece, at);
-    if (found < 0) return false;
-    at = found + piece.length;
-  }
-  return subject.startsWith(first) && subject.endsWith(last) && at <= subject.length - last.length;
-}
+const matches = (pattern: string, text: string) => matchesWildcard(pattern.toLowerCase(), text.toLowerCase());
 
 /** The overrides that apply to a model, merged in the order in which they are written. */
 export function overridesFor({ provider, modelId }: ModelIdentity, overrides: RouteOverrides): RouteOverride {

@@ -19,6 +19,7 @@ export type {
   ScriptedError,
   Usage,
 } from './core/types.ts';
+export { type GatewayEndpointOptions, gatewayEndpoint } from './gateway/endpoint.ts';
 export { type GeminiEndpointOptions, geminiEndpoint } from './gemini/endpoint.ts';
 export { type OpenAIEndpointOptions, openaiEndpoint } from './openai/endpoint.ts';
 export { type StoreCheck, storeConformance } from './store-conformance.ts';

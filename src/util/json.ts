@@ -1,5 +1,7 @@
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== 'object' || value === null) return false;
+  // The quick answer for nearly all; a key named "constructor" only sends one the long way.
+  if (value.constructor === Object) return true;
   const prototype = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
 }
@@ -16,8 +18,10 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (!isPlainObject(a) || !isPlainObject(b)) return a instanceof URL && b instanceof URL && a.href === b.href;
   let unmatched = 0;
   for (const key in a) {
-    if (a[key] === undefined) continue;
-    if (!sameJson(a[key], b[key])) return false;
+    const value = a[key];
+    if (value === undefined) continue;
+    const other = b[key];
+    if (value !== other && !sameJson(value, other)) return false;
     unmatched++;
   }
   for (const key in b) if (b[key] !== undefined) unmatched--;

@@ -8,9 +8,10 @@ import { providers } from '../../bench/billing/providers.ts';
 import { replay } from '../../bench/billing/replay.ts';
 import { buildScenario } from '../../bench/billing/scenario.ts';
 import * as setups from '../../bench/billing/setups.ts';
-import { fillMarkers, sectionsOf } from '../../bench/billing/tables.ts';
+import { sectionsOf } from '../../bench/billing/tables.ts';
 import { judge } from '../../bench/billing/targets.ts';
 import { bundledWorkload, readWorkload } from '../../bench/billing/workload.ts';
+import { fillMarkers } from '../../bench/markdown.ts';
 import { folder } from '../support/folder.ts';
 
 const { aiSdkDocumented, aiSdkTuned, capstanOn, limit, mastraDocumented, mastraTuned, stretched } = setups;

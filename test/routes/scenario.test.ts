@@ -38,7 +38,7 @@ const routerStrings: [provider: 'Mastra router', id: string][] = [
   ['Mastra router', 'openrouter/anthropic/claude-opus-5.5'],
 ];
 
-/** No request ever ended just after the reply that a revert leaves last, so a cache of whole entries lacks it. */
+/** No request ever ended just after the reply that a revert leaves last, so without a mark a cache of whole entries lacks it. */
 const REVERTED_REPLY = 20;
 
 /** What a request paid for twice, less an OpenAI tool addition that ended the last one: it cannot carry a mark. */
@@ -61,12 +61,14 @@ function effortCarrier(before, after): string {
 }
 
 /** How each change travelled, read off the requests, and which steps paid for earlier text again. */
-function describeRun(steps: Record<Step, LoggedRequest[]>, rounding: number): string[] {
+function describeRun(steps: Record<Step, LoggedRequest[]>, rounding: number, marksReplies: boolean): string[] {
   const last = (step: Step) => steps[step].at(-1) as LoggedRequest;
   const blockWith = (step: Step, text: string) => last(step).blocks.findLast((block) => block.text.includes(text));
   const reminder = blockWith('reminder', 'Keep to the goal.');
   const misses = Object.entries(steps).filter(([step, requests]) =>
-    requests.some((request) => overpaid(request) > rounding + (step === 'revert' ? REVERTED_REPLY : 0)),
+    requests.some(
+      (request) => overpaid(request) > rounding + (step === 'revert' && !marksReplies ? REVERTED_REPLY : 0),
+    ),
   );
   return [
     blockWith('part change', 'Mode: build')?.role === 'user' ? 'user' : 'system',
@@ -95,7 +97,7 @@ describe.each(hosts)('$name', (host) => {
       expect(fallback.endpoint.requests.map(overpaid)).toEqual([0, 0]);
 
       const start = `| ${provider} | \`${modelId}\` |`;
-      const row = `${start} ${describeRun(steps, rounding).join(' | ')} |`;
+      const row = `${start} ${describeRun(steps, rounding, /Anthropic|Bedrock/.test(provider)).join(' | ')} |`;
       expect(page.split('\n').find((line) => line.startsWith(start))).toBe(row);
     },
   );

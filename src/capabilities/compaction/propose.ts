@@ -7,8 +7,10 @@ import { freedBy, type Trim, Trimmer } from './trim.ts';
 
 export interface Policy extends Omit<CompactionOptions, 'model'>, Pick<SummaryJob, 'model' | 'recallName'> {}
 
-// A summary loses detail, so saving money alone calls for one only when it frees at least this many tokens.
-const MIN_SUMMARY_GAIN = 6000;
+// A summary loses detail, so saving money alone calls for one only when it frees this many tokens, and this share of
+// what is kept anyway.
+const MIN_SUMMARY_GAIN = 2500;
+const MIN_GAIN_SHARE = 1 / 3;
 // Typical prices, in uncached input tokens. They only time a summary, so they need not be exact.
 const OUTPUT_PRICE = 5;
 const READ_PRICE = 0.1;
@@ -42,9 +44,10 @@ export function propose(policy: Policy, scope: EditsScope): ProposedEdit[] {
 
   if (!isFilling) {
     const urgency = policy.economize === false ? 'when-free' : 'when-it-pays';
-    const mayPay = policy.economize !== false && oldSize * tokens.scale > MIN_SUMMARY_GAIN;
+    const minGain = Math.max(MIN_SUMMARY_GAIN / tokens.scale, MIN_GAIN_SHARE * budget.keepRecent);
+    const mayPay = policy.economize !== false && oldSize > minGain + budget.summary;
     const summary = mayPay ? summaryOf(job, oldSize, urgency, false) : undefined;
-    const pays = summary && summary.frees * tokens.scale > MIN_SUMMARY_GAIN;
+    const pays = summary && summary.frees > minGain;
     return [...edits([...recentCuts, ...stubs], urgency), ...(pays ? [summary.edit] : [])];
   }
 

@@ -1,5 +1,6 @@
-import { convertDataContentToBase64String, jsonSchema, type ModelMessage, type ToolResultPart, tool } from 'ai';
+import { convertDataContentToBase64String, type InferSchema, type ModelMessage, type ToolResultPart, tool } from 'ai';
 import { z } from 'zod';
+import { toolInput } from '../../util/tool-input.ts';
 import type { BuiltInTool } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import { partsOf, textOfMessage, textOfResult } from './content.ts';
@@ -87,27 +88,22 @@ function search(items: readonly Item[], query: string): string {
   return lines.join('\n') || 'Nothing in this conversation matches.';
 }
 
-const input = z.object({ id: z.string().optional(), query: z.string().optional(), offset: z.int().min(0).optional() });
+const inputSchema = toolInput({
+  id: z.string().optional(),
+  offset: z.int().min(0).optional(),
+  query: z.string().optional(),
+});
 
-// Written out, since every token of it is billed in every request.
-const inputSchema = jsonSchema<z.infer<typeof input>>(
-  { type: 'object', properties: { id: { type: 'string' }, offset: { type: 'integer' }, query: { type: 'string' } } },
-  {
-    validate(value) {
-      const { success, data, error } = input.safeParse(value);
-      return success ? { success, value: data } : { success, error };
-    },
-  },
-);
+type Input = InferSchema<typeof inputSchema>;
 
 type Recalled = string | { text: string; files: readonly ContentItem[] };
 
-export type RecallTool = BuiltInTool<z.infer<typeof input>, Recalled>;
+export type RecallTool = BuiltInTool<Input, Recalled>;
 
 /** Reads from the host's own history, which no edit changes. */
 export function recallTool(name: string, pageChars: number): RecallTool {
-  return tool<z.infer<typeof input>, Recalled, Record<string, unknown>>({
-    description: 'Reads back text removed from this conversation, by id or by a search query.',
+  return tool<Input, Recalled, Record<string, unknown>>({
+    description: 'Read back removed text, by id or query.',
     inputSchema,
     execute({ id, query, offset = 0 }, options) {
       const items = itemsOf(scopeOf(options).messages);

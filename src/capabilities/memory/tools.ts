@@ -1,6 +1,7 @@
 import { type ToolSet, tool } from 'ai';
 import { z } from 'zod';
 import { CapstanError } from '../../errors.ts';
+import { toolInput } from '../../util/tool-input.ts';
 import type { Scope } from '../capability.ts';
 import type { BuiltInTool } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
@@ -30,12 +31,12 @@ export function memoryTools(names: Required<MemoryToolNames>, factsOf: (scope: S
   const tools: MemoryTools = {
     remember: tool({
       description: 'Save one short, lasting fact for future conversations.',
-      inputSchema: z.object({ text: z.string() }),
+      inputSchema: toolInput({ text: z.string() }),
       execute: async ({ text }, options) => `Saved as ${(await writable(options).add({ text })).id}.`,
     }),
     forget: tool({
       description: 'Delete a saved fact that is outdated or unwanted.',
-      inputSchema: z.object({ id: z.string() }),
+      inputSchema: toolInput({ id: z.string() }),
       async execute({ id }, options) {
         // Facts are labelled `<capability>/<id>`, and models copy the whole label.
         if (await writable(options).delete(id.slice(id.lastIndexOf('/') + 1).trim())) return 'Forgotten.';
@@ -44,7 +45,7 @@ export function memoryTools(names: Required<MemoryToolNames>, factsOf: (scope: S
     }),
     search_memory: tool({
       description: 'Search saved facts by keyword.',
-      inputSchema: z.object({ query: z.string() }),
+      inputSchema: toolInput({ query: z.string() }),
       async execute({ query }, options) {
         const found = await factsOf(scopeOf(options)).search(query, SEARCH_RESULTS);
         return found.map(({ id, text }) => `${id}: ${JSON.stringify(text)}`).join('\n') || 'No match.';

@@ -2,6 +2,7 @@ import { tool } from 'ai';
 import { z } from 'zod';
 import { DefinitionFiles, type Definitions, nameKey } from '../../files/definition-files.ts';
 import { checkOptions } from '../../util/check-options.ts';
+import { toolInput } from '../../util/tool-input.ts';
 import type { Capability } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import type { BuiltInTool, NotRenamed, Renamed } from '../renamed.ts';
@@ -56,7 +57,7 @@ export function skills<CONTEXT = unknown, const NAMES extends SkillsOptions['too
 
   const load = tool({
     description: "Get a skill's instructions. Call it before a task that a skill covers.",
-    inputSchema: z.object({ name: z.string() }),
+    inputSchema: toolInput({ name: z.string() }),
     metadata: { capstan: { keep: true } },
     execute: async ({ name }, call) => {
       const scope = scopeOf<CONTEXT>(call);
@@ -71,7 +72,7 @@ export function skills<CONTEXT = unknown, const NAMES extends SkillsOptions['too
 
   const read = tool({
     description: "Read one of a skill's files.",
-    inputSchema: z.object({ name: z.string(), path: z.string() }),
+    inputSchema: toolInput({ name: z.string(), path: z.string() }),
     execute: async ({ name, path }, call) => {
       const library = libraryOf(await files.current());
       const skill = library.get(name);

@@ -5,6 +5,7 @@ import { type Definition, DefinitionFiles, type Definitions, nameKey } from '../
 import type { InstructionPart } from '../../instructions/part.ts';
 import { sortedBy } from '../../util/compare.ts';
 import { nearest } from '../../util/nearest.ts';
+import { toolInput } from '../../util/tool-input.ts';
 import type { Capability, Installation, ReplyScope } from '../capability.ts';
 import { defineCapability } from '../define-capability.ts';
 import type { BuiltInTool, NotRenamed, Renamed } from '../renamed.ts';
@@ -124,7 +125,7 @@ export function subagents<CONTEXT = unknown, const NAMES extends SubagentsOption
 
   const delegateTool = tool({
     description: 'Give a listed agent a task and get its answer. It sees only the task. Calls can run in parallel.',
-    inputSchema: z.object({ agent: z.string(), task: z.string().min(1) }),
+    inputSchema: toolInput({ agent: z.string(), task: z.string().min(1) }),
     async *execute({ agent, task }, call) {
       const scope = scopeOf(call);
       yield* delegate(agent, task, scope, call.abortSignal ?? scope.abortSignal);

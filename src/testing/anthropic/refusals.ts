@@ -12,6 +12,14 @@ import {
   type Tool,
 } from './request.ts';
 
+export const BETAS = {
+  thinkingBinding: 'thinking-binding-controls-2026-08-01',
+  inlineTools: 'inline-tools-2026-09-15',
+  toolChanges: 'mid-conversation-tool-changes-2026-07-01',
+  outputConfig: 'mid-conversation-output-config-2026-07-01',
+  clearAt: 'mid-conversation-system-clear-at-2026-08-21',
+};
+
 export type NativeCarrier = 'system-messages' | 'turn-scoped' | 'tool-changes' | 'inline-tools';
 
 export interface Checked {
@@ -55,7 +63,7 @@ function* checkTools({ body: { tools = [], tool_choice: choice }, model }: Check
 function* checkSettings({ body, betas }: Checked): Problems {
   if (body.max_tokens === 0 && body.stream) yield 'max_tokens: 0 is not supported with streaming';
   if (!body.thinking?.block_binding) return;
-  if (!betas.includes('thinking-binding-controls-2026-08-01') || body.thinking.type === 'disabled') {
+  if (!betas.includes(BETAS.thinkingBinding) || body.thinking.type === 'disabled') {
     yield 'thinking.block_binding: Extra inputs are not permitted';
   }
 }
@@ -92,8 +100,8 @@ const isEffortOnly = (message: Message) => message.output_config !== undefined &
 
 function* checkToolChange(path: string, part: Content, { betas, refuse }: Checked): Problems {
   const definition = part.tool?.definition;
-  const takesInline = betas.includes('inline-tools-2026-09-15');
-  const takesReferences = takesInline || betas.includes('mid-conversation-tool-changes-2026-07-01');
+  const takesInline = betas.includes(BETAS.inlineTools);
+  const takesReferences = takesInline || betas.includes(BETAS.toolChanges);
   if (refuse.includes('tool-changes') || !takesReferences) {
     yield `${path}: Input tag '${part.type}' found using 'type' does not match any of the expected tags: 'text'`;
   }
@@ -110,11 +118,11 @@ function* checkSystemMessage(index: number, message: Message, checked: Checked):
   if (!model.takesSystemMessages || refuse.includes('system-messages')) {
     yield `${path}: role 'system' is not supported on this model`;
   }
-  if (message.output_config && !betas.includes('mid-conversation-output-config-2026-07-01')) {
+  if (message.output_config && !betas.includes(BETAS.outputConfig)) {
     yield `${path}.output_config: Extra inputs are not permitted`;
   }
   if (message.clear_at) {
-    if (!betas.includes('mid-conversation-system-clear-at-2026-08-21') || refuse.includes('turn-scoped')) {
+    if (!betas.includes(BETAS.clearAt) || refuse.includes('turn-scoped')) {
       yield `${path}.clear_at: Extra inputs are not permitted`;
     }
     if (message.output_config || partsOf(message).some(({ type }) => type !== 'text')) {
