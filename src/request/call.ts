@@ -8,9 +8,9 @@ import type { Message } from '../ledger/message.ts';
 import type { Engine } from './engine.ts';
 import { isSetUpFault, runHook } from './hooks.ts';
 import type { RunOptions } from './host.ts';
-import { Journal } from './journal.ts';
 import type { CacheOptions } from './options.ts';
-import type { Exchange, Session } from './session.ts';
+import { Journal } from './session/journal.ts';
+import type { Exchange, Session } from './session/session.ts';
 import { cachedSchema } from './tool-schema.ts';
 
 /** What a hook can see of the step that it runs for. */

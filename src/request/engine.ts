@@ -12,13 +12,13 @@ import { ShelfStates, scratchState } from '../stores/shelf-state.ts';
 import { sqliteStore } from '../stores/sqlite/index.ts';
 import type { Shelf, Store } from '../stores/store.ts';
 import { Lru } from '../util/lru.ts';
-import { Journal } from './journal.ts';
-import { LEDGER_SPACE, quotePrefix } from './journal-rows.ts';
-import { KeepAlive } from './keep-alive.ts';
 import { Notices } from './notices.ts';
 import type { CapabilitiesOptions } from './options.ts';
-import type { ToolNames } from './render-tools.ts';
-import { bytesOf, type Session, type Whose } from './session.ts';
+import type { ToolNames } from './render/wire-tools.ts';
+import { KeepAlive } from './send/keep-alive.ts';
+import { Journal } from './session/journal.ts';
+import { LEDGER_SPACE, quotePrefix } from './session/journal-rows.ts';
+import { bytesOf, type Session, type Whose } from './session/session.ts';
 
 // A session that drops out costs one read of its ledger and one pass over its history.
 const REMEMBERED_BYTES = 80_000_000;

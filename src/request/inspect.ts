@@ -1,8 +1,8 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { Reason } from '../ledger/reason.ts';
 import { estimateTokens } from '../util/tokens.ts';
-import { prepare } from './prepare.ts';
-import type { Step } from './step.ts';
+import type { Step } from './collect/step.ts';
+import { prepare } from './plan/prepare.ts';
 import { definitionTokens } from './tool-schema.ts';
 
 /** The request that would be sent. Sizes are estimates. */

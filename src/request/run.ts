@@ -5,15 +5,15 @@ import type { ModelIdentity } from '../routes/route.ts';
 import { checkOptions } from '../util/check-options.ts';
 import { compareText } from '../util/compare.ts';
 import { Call } from './call.ts';
-import { collectTools, type StepTools } from './collect-tools.ts';
-import { searchTool } from './deferral.ts';
+import { collectTools, type StepTools } from './collect/collect-tools.ts';
+import { searchTool } from './collect/deferral.ts';
+import { readStep } from './collect/step.ts';
 import type { Engine } from './engine.ts';
 import type { HostRun, RunOptions, StepInput } from './host.ts';
 import { type Inspection, inspect } from './inspect.ts';
 import { runOptionsSchema } from './options.ts';
-import { insideWrappers } from './reply-scope.ts';
-import { bindTool } from './run-tool.ts';
-import { readStep } from './step.ts';
+import { insideWrappers } from './tools/reply-scope.ts';
+import { bindTool } from './tools/run-tool.ts';
 import { wrapModel } from './wrap-model.ts';
 
 /** One call, as a host drives it. */

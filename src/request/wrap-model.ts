@@ -1,8 +1,8 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { ModelIdentity } from '../routes/route.ts';
 import type { Call } from './call.ts';
-import { generate, stream } from './send.ts';
-import { type HostRequest, readStep } from './step.ts';
+import { type HostRequest, readStep } from './collect/step.ts';
+import { generate, stream } from './send/send.ts';
 
 /** The model with one call's ledger around it. */
 export function wrapModel(

@@ -1,8 +1,8 @@
 import type { LanguageModel, ModelMessage, PrepareStepFunction, Tool, ToolApprovalConfiguration, ToolSet } from 'ai';
 import { jsonSchema } from 'ai';
 import type { HostPort, HostRun, RunOptions } from '../../request/host.ts';
-import { aroundExecute, unavailable } from '../../request/run-tool.ts';
 import { cachedSchema } from '../../request/tool-schema.ts';
+import { aroundExecute, unavailable } from '../../request/tools/run-tool.ts';
 import { resolveModel } from '../../util/resolve-model.ts';
 import { withStandIns } from './stand-ins.ts';
 import type { RuntimeContext } from './types.ts';

@@ -1,0 +1,74 @@
+import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
+import { type Epoch, epochEndingAt } from '../../ledger/epoch.ts';
+import { History } from '../../ledger/history.ts';
+import type { KeyOrder } from '../../ledger/key-order.ts';
+import type { Message } from '../../ledger/message.ts';
+import { viewOf } from '../../ledger/view.ts';
+import type { ModelIdentity } from '../../routes/route.ts';
+import type { Call } from '../call.ts';
+import type { Current } from '../plan/reconcile.ts';
+import type { Journal } from '../session/journal.ts';
+import { collect } from './collect.ts';
+import type { StepTools } from './collect-tools.ts';
+
+export interface HostRequest {
+  readonly params: LanguageModelV4CallOptions;
+  readonly stepTools: StepTools | undefined;
+}
+
+/** One request of the host, read once, however many attempts it takes. */
+export interface Step extends HostRequest {
+  readonly call: Call;
+  readonly model: LanguageModelV4;
+  readonly identity: ModelIdentity;
+  /** Caches are kept apart by this. */
+  readonly modelKey: string;
+  readonly system: readonly Message[];
+  readonly history: History;
+  readonly journal: Journal;
+  /** Key orders that the journal does not hold yet. */
+  readonly keyOrders: Map<string, KeyOrder>;
+  readonly current: Omit<Current, 'effort'>;
+  /** The session's newest epoch, on whatever branch. */
+  readonly latestEpoch: Epoch | undefined;
+}
+
+export async function readStep(
+  call: Call,
+  model: LanguageModelV4,
+  identity: ModelIdentity,
+  { params, stepTools }: HostRequest,
+): Promise<Step> {
+  const journal = await call.journal();
+  const firstMessage = params.prompt.findIndex(({ role }) => role !== 'system');
+  const system = params.prompt.slice(0, firstMessage < 0 ? undefined : firstMessage);
+
+  const keyOrders = new Map<string, KeyOrder>();
+  const recallOrder = (valueHash: string, seen: KeyOrder) => {
+    const known = journal.keyOrder(valueHash) ?? keyOrders.get(valueHash);
+    if (!known) keyOrders.set(valueHash, seen);
+    return known ?? seen;
+  };
+  // After an erase, the remembered history holds key orders that the journal has lost.
+  const previous = journal.latestRecord && call.session.history;
+  const history = new History(params.prompt.slice(system.length), recallOrder, previous);
+
+  const latestEpoch = epochEndingAt(journal, journal.latestAnswer?.head ?? journal.latestRecord?.id);
+  const lastEpoch = viewOf(journal, history).epoch ?? latestEpoch;
+  const current = await collect(call, { params, system, history, stepTools, lastEpoch });
+  const modelKey = `${identity.provider}/${identity.modelId}`;
+  return {
+    call,
+    model,
+    identity,
+    modelKey,
+    params,
+    stepTools,
+    system,
+    history,
+    journal,
+    keyOrders,
+    current,
+    latestEpoch,
+  };
+}

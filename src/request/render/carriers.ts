@@ -1,0 +1,28 @@
+import type { Epoch } from '../../ledger/epoch.ts';
+import type { Baseline, OwnedTool } from '../../ledger/records.ts';
+import type { Route } from '../../routes/route.ts';
+import { sameJson } from '../../util/json.ts';
+
+export function reminderCarrier(route: Route): 'turn-scoped' | 'kept' | 'one-off' {
+  if (route.turnScoped) return 'turn-scoped';
+  return route.bindsReasoning || route.wholeRequestsOnly ? 'kept' : 'one-off';
+}
+
+/** A carrier that defines a name only once leaves new definitions to `use_tool`. Without that, it cannot serve them. */
+export function toolCarrier(
+  { toolChanges }: Route,
+  { baseline, updates }: Epoch,
+  next: readonly OwnedTool[] = [],
+): Route['toolChanges'] {
+  if (toolChanges === false || !toolChanges.definesOnce || baseline.flexible) return toolChanges;
+  const tools = [...baseline.tools, ...updates.flatMap(({ addedTools = [] }) => addedTools), ...next];
+  const latest = new Map(tools.map(({ name, definition }) => [name, definition]));
+  return tools.every(({ name, definition }) => sameJson(definition, latest.get(name))) && toolChanges;
+}
+
+/** The route, corrected by what the provider has refused. */
+export function learnedRoute(route: Route, learned: Baseline['learned'][string] | undefined): Route {
+  if (!learned) return route;
+  const corrected: Route = { ...route, ...learned };
+  return corrected.systemUpdates ? corrected : { ...corrected, turnScoped: false, toolChanges: false, effort: false };
+}

@@ -1,0 +1,65 @@
+import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
+import { HOST, ownerOf } from '../../instructions/part.ts';
+import type { Epoch } from '../../ledger/epoch.ts';
+import type { Lifetime, Route } from '../../routes/route.ts';
+import { hash } from '../../util/hash.ts';
+import { hostKey } from '../collect/collect.ts';
+import type { Step } from '../collect/step.ts';
+import { learnedRoute } from './carriers.ts';
+import { lifetimesFor, type MarkEnds, placeMarks } from './marks.ts';
+import { type Rendered, render } from './render.ts';
+
+export const routeFor = ({ call, identity, modelKey }: Step, learned: Epoch['baseline']['learned']): Route =>
+  learnedRoute(call.engine.route(identity), learned[modelKey]);
+
+export function renderStep(step: Step, route: Route, epoch: Epoch, oneOff?: string): Rendered {
+  const { journal: log, history, modelKey: model, system, call } = step;
+  const hostOptions = new Map(system.map(({ providerOptions }, position) => [hostKey(position), providerOptions]));
+  return render({ log, history, route, model, toolNames: call.engine.toolNames, hostOptions }, epoch, oneOff);
+}
+
+/** The host's settings, naming the epoch's first effort where a message carries the current one. */
+export function frozenSettings({ params }: Step, { effort }: Route, epoch: Epoch): LanguageModelV4CallOptions {
+  if (!effort || effort.read(params) === undefined) return params;
+  const first = epoch.baseline.effort ?? epoch.updates.find((update) => update.effort)?.effort;
+  return first ? effort.write(params, first) : params;
+}
+
+export interface Composed {
+  readonly params: LanguageModelV4CallOptions;
+  readonly lifetime: Lifetime | undefined;
+}
+
+/** The call options that go to the provider. */
+export function compose(
+  step: Step,
+  route: Route,
+  epoch: Epoch,
+  rendered: Rendered,
+  { tailLifetime, ...ends }: MarkEnds & { tailLifetime?: Lifetime },
+): Composed {
+  const { cache, options } = step.call;
+  const lifetimes = lifetimesFor(route, cache);
+  const prefixOnly = cache.scope === 'prefix';
+  const settings = frozenSettings(step, route, epoch);
+  const { prompt, lifetime } = placeMarks(route, rendered, {
+    ...ends,
+    lifetimes: { ...lifetimes, conversation: tailLifetime ?? lifetimes.conversation },
+    requestOptions: settings.providerOptions,
+    tailEnd: prefixOnly ? undefined : ends.tailEnd,
+  });
+  const { tools, allowedTools } = rendered;
+  let params: LanguageModelV4CallOptions = { ...settings, prompt, tools: tools.length > 0 ? [...tools] : undefined };
+  if (allowedTools && route.allowTools) params = route.allowTools(params, allowedTools);
+  const session = options.session === undefined ? undefined : hash(epoch.baseline.tag);
+  const keys = { session, prefix: prefixKey(step, epoch), lifetime: lifetimes.conversation, prefixOnly };
+  return { params: route.finish(params, keys), lifetime };
+}
+
+// The host's text is left out: a clock in it would send each session to a cache of its own.
+function prefixKey({ call }: Step, { baseline }: Epoch): string {
+  const owners = baseline.parts
+    .filter(({ dynamic, untrusted }) => !dynamic && !untrusted)
+    .map(({ key }) => ownerOf(key));
+  return hash(JSON.stringify([call.engine.agent, [...new Set(owners)].filter((owner) => owner !== HOST)]));
+}

@@ -1,0 +1,99 @@
+import type { LanguageModelV4 } from '@ai-sdk/provider';
+import type { Capability, ReplyScope, Scope } from '../../capabilities/capability.ts';
+import { CapstanError } from '../../errors.ts';
+import { type Message, partsOf, textOf, userMessage } from '../../ledger/message.ts';
+import type { Usage } from '../../report/report.ts';
+import { asModelMessages, Call } from '../call.ts';
+import { wrapModel } from '../wrap-model.ts';
+
+export function toolScope(call: Call, capability: Capability, abortSignal: AbortSignal | undefined): ReplyScope {
+  const messages = () => asModelMessages(call.last?.history.entries ?? []);
+  return replyScope(call, call.scope(capability, { messages, abortSignal }));
+}
+
+export function replyScope(call: Call, scope: Scope): ReplyScope {
+  const { last } = call;
+  const extras = {
+    model: () => call.model(),
+    fork: () => forkedModel(call),
+    wrapNested: (toolCall: ToolCall, execute: (input: unknown) => unknown) => insideWrappers(call, toolCall, execute),
+    addUsage(usage: Usage) {
+      const { input = 0, read = 0, written = 0, output = 0 } = call.session.delegated ?? {};
+      call.session.delegated = {
+        input: input + usage.input,
+        read: read + usage.read,
+        written: written + usage.written,
+        output: output + usage.output,
+      };
+    },
+  };
+  const { summary, messages = [] } = last?.visible ?? {};
+  const lead = summary === undefined ? [] : [{ message: userMessage(summary) }];
+  const visibleMessages = { enumerable: true, get: () => asModelMessages([...lead, ...messages]) };
+  return Object.defineProperties(Object.assign(scope, extras), { visibleMessages }) as ReplyScope;
+}
+
+export interface ToolCall {
+  readonly toolName: string;
+  readonly toolCallId: string;
+  readonly input: unknown;
+  readonly abortSignal?: AbortSignal;
+}
+
+/** The hooks nest in the order of their ids, the first outermost. */
+export async function insideWrappers(
+  call: Call,
+  toolCall: ToolCall,
+  execute: (input: unknown) => unknown,
+): Promise<unknown> {
+  const { toolName, toolCallId, abortSignal } = toolCall;
+  const wrappers = call.engine.capabilities.filter(({ wrapTool }) => wrapTool);
+  const enter = async (depth: number, input: unknown): Promise<unknown> => {
+    const capability = wrappers[depth];
+    if (!capability) return execute(input);
+    const next = (given: unknown = input) => enter(depth + 1, given);
+    return capability.wrapTool?.(
+      Object.assign(toolScope(call, capability, abortSignal), { toolName, toolCallId, input, execute: next }),
+    );
+  };
+  await call.checkContext();
+  return enter(0, toolCall.input);
+}
+
+async function forkedModel(call: Call): Promise<LanguageModelV4> {
+  const exchange = call.last;
+  if (!exchange) {
+    throw new CapstanError(
+      'tool-unavailable',
+      'This call has resumed in a new process, so it cannot be forked. Call again.',
+    );
+  }
+  const { model, identity, settings, system, history, reply } = exchange;
+  const branch = new Call(
+    call.engine,
+    { ...call.options, transient: false },
+    { trunk: { journal: await call.journal(), exchange } },
+  );
+  const trunk = [...system, ...history.entries.map(({ message }) => message), reply, ...placeholderResults(reply)];
+  const asUser = (message: Message) => (message.role === 'system' ? userMessage(textOf(message)) : message);
+  return wrapModel(branch, model, identity, async (params) => ({
+    params: {
+      ...params,
+      reasoning: params.reasoning ?? settings.reasoning,
+      providerOptions: params.providerOptions ?? settings.providerOptions,
+      prompt: [...trunk, ...params.prompt.map(asUser)],
+    },
+    stepTools: undefined,
+  }));
+}
+
+/** The trunk's reply is still waiting for its results, and providers refuse a call that has none. */
+function placeholderResults(reply: Message): Message[] {
+  const output = { type: 'text', value: 'The result goes to the main conversation. This is a side branch.' } as const;
+  const content = partsOf(reply).flatMap((part) =>
+    part.type === 'tool-call' && !part.providerExecuted
+      ? { type: 'tool-result' as const, toolCallId: part.toolCallId, toolName: part.toolName, output }
+      : [],
+  );
+  return content.length > 0 ? [{ role: 'tool', content }] : [];
+}
