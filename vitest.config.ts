@@ -16,9 +16,16 @@ export default defineConfig({
     hookTimeout: 120_000,
     env: { MASTRA_TELEMETRY_DISABLED: '1', MASTRA_OFFLINE: '1', MASTRA_AUTO_REFRESH_PROVIDERS: 'false' },
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{servers,long}/**'] } },
+      {
+        extends: true,
+        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/{servers,long,package}/**'] },
+      },
       { extends: true, test: { name: 'servers', include: ['test/servers/**/*.test.ts'], fileParallelism: false } },
       { extends: true, test: { name: 'long', include: ['test/long/**/*.test.ts'] } },
+      {
+        extends: true,
+        test: { name: 'package', include: ['test/package/**/*.test.ts'], testTimeout: 900_000, hookTimeout: 900_000 },
+      },
     ],
   },
 });

@@ -166,7 +166,7 @@ const FEATURES: readonly Feature[] = [
       const file = join(newFolder(), 'agent.yaml');
       writeFileSync(
         file,
-        `capabilities:\n${Array.from({ length: size }, (_, n) => `  - clock: { id: clock${n} }\n`).join('')}`,
+        `capabilities:\n${Array.from({ length: size }, (_, n) => `  - memory: { id: memory${n}, toolNames: { remember: r${n}, forget: f${n}, search_memory: s${n} } }\n`).join('')}`,
       );
       return () => loadCapabilities(file);
     },

@@ -5,7 +5,12 @@ export async function importPeer<MODULE>(feature: string, name: string, load: ()
   try {
     return await load();
   } catch (cause) {
-    if (!/MODULE_NOT_FOUND/.test(String((cause as { code?: unknown }).code))) throw cause;
-    throw new CapstanError('missing-peer', `${feature} needs the package ${name}. Run: npm install ${name}`, { cause });
+    throw peerError(feature, name, cause);
   }
+}
+
+/** For imports that the main entry reaches. Bundlers let a package be absent only if the import is in a `try`. */
+export function peerError(feature: string, name: string, cause: unknown): unknown {
+  if (!/MODULE_NOT_FOUND/.test(String((cause as { code?: unknown }).code))) return cause;
+  return new CapstanError('missing-peer', `${feature} needs the package ${name}. Run: npm install ${name}`, { cause });
 }

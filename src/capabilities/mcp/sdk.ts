@@ -1,16 +1,30 @@
-import { importPeer } from '../../util/import-peer.ts';
+import { importPeer, peerError } from '../../util/import-peer.ts';
 
-const load = <MODULE>(entry: () => Promise<MODULE>) => importPeer('mcp()', '@modelcontextprotocol/client', entry);
+const PACKAGE = '@modelcontextprotocol/client';
 
-export const loadClient = () => load(() => import('@modelcontextprotocol/client'));
+export async function loadClient() {
+  try {
+    return await import('@modelcontextprotocol/client');
+  } catch (cause) {
+    throw peerError('mcp()', PACKAGE, cause);
+  }
+}
 
 /** This validator interprets a schema. The default one compiles a server's schema into code. */
-export const loadValidator = () => load(() => import('@modelcontextprotocol/client/validators/cf-worker'));
+export async function loadValidator() {
+  try {
+    return await import('@modelcontextprotocol/client/validators/cf-worker');
+  } catch (cause) {
+    throw peerError('mcp()', PACKAGE, cause);
+  }
+}
 
 // Hidden from bundlers: it needs child processes, and would fail every build for a runtime without them.
-const STDIO = '@modelcontextprotocol/client/stdio';
+const STDIO = `${PACKAGE}/stdio`;
 
 export const loadStdio = () =>
-  load<typeof import('@modelcontextprotocol/client/stdio')>(
+  importPeer<typeof import('@modelcontextprotocol/client/stdio')>(
+    'mcp()',
+    PACKAGE,
     () => import(/* webpackIgnore: true */ /* @vite-ignore */ STDIO),
   );

@@ -1,0 +1,48 @@
+import { execFile } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+
+const run = async (file) =>
+  (await promisify(execFile)(process.execPath, ['--import', 'tsx', `examples/${file}`])).stdout;
+
+const OUTPUTS = {
+  'ai-sdk.ts': /\(\d{4} of \d+ input tokens came from the cache\)\nTake a warm coat/,
+  'code-mode.ts': /The code returned \{ south: 18360, north: 35640 \}/,
+  'compaction.ts': /Rebuilt for compaction.*largest request had 1[0-5]\d{3} tokens.*deploy-0 finished/s,
+  'custom-capability.ts': /edit was stopped.*exit_plan: Done.*edit: Edited/s,
+  'mastra.ts': /When will it ship\?\n {2}\(\d{4} of/,
+  'mcp.ts': /# Examples.*files_write_file waits for approval/s,
+  'memory.ts': /Facts left: 0/,
+  'skills.ts': /load_skill.*no sent text changed/s,
+  'subagents.ts': /researcher \(done.*critic \(done/s,
+  'yaml/ai-sdk.ts': /shop\/mechanic.*\(shop: \d{3} of/s,
+  'yaml/mastra.ts': /shop\/mechanic.*\(shop: \d{3} of/s,
+};
+
+test.each(Object.keys(OUTPUTS))('%s runs', async (file) => {
+  expect(await run(file)).toMatch(OUTPUTS[file]);
+});
+
+test('no example is left out here', () => {
+  const files = readdirSync('examples').filter((file) => file.endsWith('.ts'));
+  expect(files.filter((file) => !(file in OUTPUTS))).toEqual(['use-chat.ts']);
+});
+
+test('each request of the useChat round trip reads all of the one before', async () => {
+  const output = await run('use-chat.ts');
+  const requests = Array.from(output.matchAll(/read (\d+) of (\d+); miss: none/g), ([, read, input]) => ({
+    read,
+    input,
+  }));
+  expect(requests).toHaveLength(5);
+  expect(requests.slice(1).map(({ read }) => read)).toEqual(requests.slice(0, -1).map(({ input }) => input));
+  expect(output).toMatch(/approval-requested.*Saved.*It says: Milk/s);
+});
+
+test('in the demo, Capstan pays again for nothing on either host, and the system prompt does', async () => {
+  const output = await run('demo/main.ts');
+  const repaid = Array.from(output.matchAll(/Tokens paid for again +(\S+) +(\S+)/g), (match) => match.slice(1));
+  expect(repaid).toEqual(Array(2).fill(['0', expect.stringMatching(/^\d+,\d{3}$/)]));
+  expect(output.match(/^12\.1 /gm)).toHaveLength(2);
+});

@@ -1,0 +1,120 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { createContext, runInContext } from 'node:vm';
+import { build } from 'esbuild';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+
+const root = mkdtempSync(join(tmpdir(), 'capstan-package-'));
+const tarball = join(root, `capstan-${manifest.version}.tgz`);
+const [, firstExample] = readFileSync('README.md', 'utf8').match(/^```ts\n(.*?)^```/ms);
+
+// Settings that `npm run` exports would make the installs below act on this repository.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)/.test(name)),
+);
+const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, env, encoding: 'utf8', stdio: 'pipe' });
+
+function project(name, source) {
+  const folder = join(root, name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), '{ "private": true }');
+  run(folder, 'npm', 'install', `ai@${manifest.peerDependencies.ai}`, 'zod@4', source);
+  return folder;
+}
+
+function execute(folder, code) {
+  writeFileSync(join(folder, 'agent.mts'), code);
+  return spawnSync(process.execPath, ['agent.mts'], { cwd: folder, encoding: 'utf8' });
+}
+
+function expectFirstExampleRuns(folder) {
+  const { status, stdout, stderr } = execute(folder, firstExample);
+  expect(status, stderr).toBe(0);
+  expect(stdout).toMatch(/^0 of (\d+) input tokens came from the cache\n\1 of \d+ input/);
+  expect(statSync(join(folder, '.capstan/capstan.db')).mode & 0o777).toBe(0o600);
+}
+
+afterAll(() => rmSync(root, { recursive: true }));
+
+test('from a git URL, the README’s first example runs', () => {
+  expectFirstExampleRuns(project('from-git', `git+${pathToFileURL(resolve('.'))}`));
+});
+
+describe('from npm pack', () => {
+  let folder;
+  beforeAll(() => {
+    run('.', 'npm', 'pack', '--pack-destination', root);
+    folder = project('packed', tarball);
+  });
+
+  test('the README’s first example runs, with no optional peer installed', () => {
+    expectFirstExampleRuns(folder);
+    const installed = readdirSync(join(folder, 'node_modules'));
+    expect(Object.keys(manifest.peerDependenciesMeta).filter((peer) => installed.includes(peer.split('/')[0]))).toEqual(
+      [],
+    );
+  });
+
+  test.each([
+    [
+      '@modelcontextprotocol/client',
+      "await capabilities([mcp({ servers: { a: { command: 'none' } } })], { store }).call();",
+    ],
+    [
+      'quickjs-emscripten',
+      "await (await capabilities([codeMode()], { store }).tools()).run_code.execute({ code: 'return 1' }, {});",
+    ],
+    ['@mastra/core', "await import('capstan/mastra');"],
+  ])('without %s, the error gives the install command', (peer, use) => {
+    const imports =
+      "import { capabilities, codeMode, inMemoryStore, mcp } from 'capstan'; const store = inMemoryStore();";
+    expect(execute(folder, imports + use).stderr).toContain(`npm install ${peer}`);
+  });
+
+  test('every other entry loads, and the command runs', () => {
+    const code = "for (const entry of ['config', 'postgres', 'testing']) await import(`capstan/${entry}`);";
+    expect(execute(folder, code)).toMatchObject({ status: 0, stderr: '' });
+    writeFileSync(join(folder, 'agent.yaml'), 'capabilities:\n  - clock\n');
+    expect(run(folder, 'node_modules/.bin/capstan', 'check', 'agent.yaml')).toContain('clock');
+  });
+
+  test('types resolve for every entry', () => {
+    expect(run('.', 'npx', 'publint', '--strict', tarball)).toContain('All good');
+    expect(run('.', 'npx', 'attw', '--profile', 'esm-only', tarball)).toContain('capstan/testing');
+  });
+
+  test('it bundles for a runtime with no file system, and runs there on another store', async () => {
+    const contents = `
+      import { generateText } from 'ai';
+      import { MockLanguageModelV4 } from 'ai/test';
+      import { capabilities, compaction, inMemoryStore, memory, skills } from 'capstan';
+      const usage = { inputTokens: {}, outputTokens: {} };
+      const doGenerate = { content: [{ type: 'text', text: 'Hi.' }], finishReason: { unified: 'stop' }, usage, warnings: [] };
+      const model = new MockLanguageModelV4({ doGenerate });
+      const facts = memory();
+      const tea = { description: 'Brews tea.', instructions: 'Boil water.' };
+      const caps = capabilities([facts, compaction(), skills({ inline: { tea } })], { store: inMemoryStore() });
+      globalThis.result = (async () => {
+        await facts.add({ user: 'u1', text: 'Likes quince.' });
+        await generateText({ model, prompt: 'Hello.', ...(await caps.call({ session: 's1', user: 'u1' })) });
+        return JSON.stringify(model.doGenerateCalls[0].prompt);
+      })();`;
+    const { outputFiles } = await build({
+      stdin: { contents, resolveDir: folder },
+      bundle: true,
+      platform: 'browser',
+      write: false,
+      logLevel: 'error',
+    });
+    const web =
+      /^(Abort|Text|URL|Readable|Writable|Transform|Headers|Response|Request|Event|DOMException|crypto|console|performance|structuredClone|atob|btoa|(set|clear)Timeout|queueMicrotask)/;
+    const globals = Object.getOwnPropertyNames(globalThis).filter((name) => web.test(name));
+    const context = createContext(Object.fromEntries(globals.map((name) => [name, globalThis[name]])));
+    runInContext(outputFiles[0].text, context);
+    expect(await context.result).toMatch(/Brews tea.*Likes quince/);
+  });
+});
