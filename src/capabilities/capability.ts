@@ -1,8 +1,8 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
-import type { FlexibleSchema, ModelMessage, ToolSet } from 'ai';
+import type { FlexibleSchema, ModelMessage, Tool, ToolSet } from 'ai';
 import type { Instructions } from '../instructions/part.ts';
 import type { Report, Usage } from '../report/report.ts';
-import type { RouteOverrides } from '../routes/route.ts';
+import type { CapabilitiesOptions } from '../request/options.ts';
 import type { Store } from '../stores/store.ts';
 import type { EditsScope, ProposedEdit } from './edits.ts';
 import type { States } from './state.ts';
@@ -30,6 +30,16 @@ export interface Scope<CONTEXT = unknown> {
   member(id: string): Scope;
 }
 
+/** A call that a tool makes to another tool, out of the host's sight. */
+export interface NestedCall {
+  readonly toolName: string;
+  readonly toolCallId: string;
+  readonly input: unknown;
+  /** Lets the host know a tool that the agent has under another name. */
+  readonly tool?: Tool;
+  readonly abortSignal?: AbortSignal;
+}
+
 /** What is known once the model has answered: in a tool, in `wrapTool` and in `onResponse`. */
 export interface ReplyScope<CONTEXT = unknown> extends Scope<CONTEXT> {
   /** The history as the model last saw it, with stubs and summaries. Empty when a call resumes in a new process. */
@@ -43,16 +53,10 @@ export interface ReplyScope<CONTEXT = unknown> extends Scope<CONTEXT> {
   fork(): Promise<LanguageModelV4>;
   /** Counts tokens that this capability spent on requests of its own towards the next report. */
   addUsage(usage: Usage): void;
-  /** Runs a call that a tool makes to another tool inside the agent's `wrapTool` hooks. */
-  wrapNested(
-    call: {
-      readonly toolName: string;
-      readonly toolCallId: string;
-      readonly input: unknown;
-      readonly abortSignal?: AbortSignal;
-    },
-    execute: (input: unknown) => unknown,
-  ): Promise<unknown>;
+  /** Rejects if the agent's caller has switched this tool off, or would deny this call or ask for its approval. */
+  checkNested(call: NestedCall): Promise<void>;
+  /** Runs a nested call inside the agent's `wrapTool` hooks, once `checkNested` has let it pass. */
+  wrapNested(call: NestedCall, execute: (input: unknown) => unknown): Promise<unknown>;
 }
 
 export interface ToolCallScope<CONTEXT = unknown> extends ReplyScope<CONTEXT> {
@@ -77,8 +81,8 @@ export interface Installation {
   readonly store: Store;
   /** True when the application named no store, so that the default file is in use. */
   readonly usesDefaultStore: boolean;
-  /** The `routes` given to `capabilities()`, which a nested agent needs too. */
-  readonly routes: RouteOverrides | undefined;
+  /** The options given to `capabilities()` that a nested agent takes over. */
+  readonly inherited: Pick<CapabilitiesOptions, 'routes' | 'cache' | 'hookTimeoutMs'>;
   state(of: { readonly user?: string; readonly session?: string }): States;
   /**
    * Removes the text of one of this capability's untrusted parts from the stored sessions of `user`, or of everyone.

@@ -179,11 +179,12 @@ export class Engine {
   }
 
   #installationOf(owner: string): Installation {
+    const { routes, cache, hookTimeoutMs } = this.options;
     return {
       agent: this.agent,
       store: this.store,
       usesDefaultStore: defaultStores.has(this.store),
-      routes: this.options.routes,
+      inherited: { routes, cache, hookTimeoutMs },
       state: (whose) => this.states(owner, whose),
       purge: this.purgerOf(owner),
       report: (report) => this.notices.report(report),

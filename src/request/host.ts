@@ -1,5 +1,6 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { ModelMessage, ToolSet } from 'ai';
+import type { NestedCall } from '../capabilities/capability.ts';
 import type { ModelIdentity } from '../routes/route.ts';
 import type { Inspection } from './inspect.ts';
 import type { CacheOptions } from './options.ts';
@@ -29,7 +30,12 @@ export interface RunOptions {
   readonly slidingAdvice?: string;
   /** The agent's model, for tools that resume before any step has run. */
   readonly model?: () => Promise<LanguageModelV4>;
+  /** Applies the caller's rules on approval and active tools to a call that the host does not see. */
+  readonly judgeNested?: (call: NestedCall) => Promise<NestedVerdict>;
 }
+
+/** Why a nested call must not run, if it must not. */
+export type NestedVerdict = 'inactive' | 'needs-approval' | { readonly denied: string | undefined } | undefined;
 
 export interface StepInput {
   /** Checked for clashes with the capabilities' tools. */

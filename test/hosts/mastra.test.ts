@@ -3,9 +3,9 @@ import { Agent } from '@mastra/core/agent';
 import { MASTRA_RESOURCE_ID_KEY, RequestContext } from '@mastra/core/request-context';
 import { LibSQLStore } from '@mastra/libsql';
 import { generateText, streamText, tool, wrapLanguageModel } from 'ai';
-import { defineCapability, scopeOf } from 'capstan';
+import { defineCapability, memory, scopeOf, subagents } from 'capstan';
 import { mastraProcessor } from 'capstan/mastra';
-import { anthropicEndpoint, implicitPrefixEndpoint } from 'capstan/testing';
+import { anthropicEndpoint, assertAppendOnly, implicitPrefixEndpoint } from 'capstan/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { claude, expectStable, testCaps } from '../support/hosts.ts';
@@ -187,6 +187,41 @@ describe.each(METHODS)('%s', (method) => {
     await ask(agent, method, 'Three', { memory: ADA });
     expect(second.endpoint.requests[0].text).toContain('Mode: edit.');
     expect(first.endpoint.requests[2].usage.read).toBe(first.endpoint.requests[0].usage.input);
+  });
+
+  test('memory and subagents work on a fallback model, which a child borrows', async () => {
+    const down = claude(OPUS, { replies: () => ({ error: { status: 403, message: 'No access to this model.' } }) });
+    const { endpoint, model: fallback } = claude('claude-sonnet-4-5');
+    const facts = memory();
+    const scout = { description: 'Finds venues.', instructions: 'Scout well.', capabilities: [memory()] };
+    const caps = testCaps([facts, subagents({ agents: { scout } })]);
+    const model = [down.model, fallback].map((model) => ({ model, maxRetries: 0 }));
+    const agent = createAgent({ model, caps, memory: {} });
+    endpoint.reply(
+      call('remember', { text: 'Ada plays the viola.' }),
+      call('delegate', { agent: 'scout', task: 'Find a hall.' }),
+      'The Corn Exchange.',
+      'Booked.',
+      'The viola.',
+    );
+    expect((await ask(agent, method, 'Book a hall.', { memory: ADA })).text).toBe('Booked.');
+    expect(resultsSent(endpoint).at(-1)).toBe('The Corn Exchange.');
+    expect(endpoint.requests[2].text).toContain('Scout well.');
+    expect(endpoint.requests[2].text).not.toContain('viola');
+    assertAppendOnly([0, 1, 3].map((index) => endpoint.requests[index]));
+
+    await ask(agent, method, 'What do I play?', { memory: { ...ADA, thread: 't2' } });
+    expect(endpoint.requests[4].text).toContain('Ada plays the viola.');
+    expect(await facts.list({ user: 'ada' })).toHaveLength(1);
+    expect(caps.warnings).toEqual([]);
+  });
+
+  test('a call chooses its own cache options', async () => {
+    const { endpoint, model } = claude(OPUS, { replies: () => 'Done.' });
+    const resolvers = { cache: ({ thread }) => (thread === 'slow' ? { ttl: '1h' } : undefined) };
+    const agent = createAgent({ model, caps: testCaps(), resolvers, memory: {} });
+    for (const thread of ['slow', 'quick']) await ask(agent, method, 'Hi', { memory: { ...ADA, thread } });
+    expect(endpoint.requests.map(({ body }) => JSON.stringify(body).includes('"ttl":"1h"'))).toEqual([true, false]);
   });
 
   test("a capability's failure reaches the caller, and is not retried", async () => {

@@ -56,6 +56,17 @@ describe.each(hosts)('$name', (host) => {
     expect(caps.reports.flatMap(({ delegated }) => delegated ?? [])).toEqual([usage()]);
   });
 
+  test("a child takes over the parent's cache options and time limit for hooks", async () => {
+    const [parent, child] = [answering(), answering()];
+    const slow = defineCapability({ id: 'slow', reminders: never });
+    const scout = { description: 'Finds venues.', instructions: LONG, model: child.model, capabilities: [slow] };
+    const caps = testCaps([subagents({ agents: { scout } })], { cache: { ttl: '1h' }, hookTimeoutMs: 500 });
+    parent.endpoint.reply(delegate('scout', 'Find a hall.'));
+    await host.chat({ caps, model: parent.model }).say('Go on.');
+    expect(JSON.stringify(child.endpoint.requests[0].body)).toContain('"ttl":"1h"');
+    expect(caps.warnings).toEqual([expect.stringContaining('within 500 ms')]);
+  });
+
   test("the parent's model is the default", async () => {
     const { endpoint, chat } = setUp(
       { agents: { a: { description: 'A.', instructions: 'Child.' } } },
@@ -300,7 +311,7 @@ test("a child knows its parent's routes and default store, and a shared capabili
     z: { agent: 'top' },
     own: { agent: 'top/kid', usesDefaultStore: true },
   });
-  expect(installed.own.routes).toBe(routes);
+  expect(installed.own.inherited.routes).toBe(routes);
 });
 
 test("closing closes a child's capabilities, and not the application's store", async () => {

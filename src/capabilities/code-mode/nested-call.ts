@@ -22,7 +22,7 @@ export async function callNested(
   }
 
   const { toolCallId, abortSignal } = options;
-  return scopeOf(options).wrapNested({ toolName: name, toolCallId, input, abortSignal }, async (given) => {
+  return scopeOf(options).wrapNested({ toolName: name, toolCallId, input, tool, abortSignal }, async (given) => {
     abortSignal?.throwIfAborted();
     const result = await tool.execute?.(given, { ...options, context });
     if (!(Symbol.asyncIterator in Object(result))) return result;

@@ -7,6 +7,7 @@ import {
   type ToolSet,
 } from 'ai';
 import type { Capabilities } from '../../capabilities.ts';
+import { CapstanError } from '../../errors.ts';
 import type { Capability, ReplyScope } from '../capability.ts';
 import { type ChildEvent, fromAiSdk, fromMastra, type MastraChunk } from './events.ts';
 import type { DefinedSubagent, ExistingAgent } from './options.ts';
@@ -37,12 +38,13 @@ export async function* startExisting(agent: ExistingAgent, { task, settings, abo
 
 export async function* startFresh(child: DefinedSubagent, caps: Capabilities, call: ChildCall): Events {
   const { user, context, transient } = call.scope;
+  const toolApproval = refuseGated(call.scope, child.tools);
   yield* loop(call, {
     model: child.model ?? (await call.scope.model()),
     instructions: child.instructions || undefined,
     prompt: call.task,
     // With no session, the child's ledger lasts for this task, and nothing in its prefix is particular to it.
-    ...(await caps.call({ user, context, transient, tools: child.tools, toolApproval: refuseApprovals })),
+    ...(await caps.call({ user, context, transient, tools: child.tools, toolApproval })),
   });
 }
 
@@ -54,7 +56,7 @@ export async function* startFork({ instructions, tools = {} }: DefinedSubagent, 
     model: await call.scope.fork(),
     prompt: [instructions, role, call.task].filter(Boolean).join('\n\n'),
     tools,
-    toolApproval: refuseApprovals,
+    toolApproval: refuseGated(call.scope, tools),
     prepareStep: ({ messages }) => {
       const content = lastStepNotice(messages, call.maxSteps);
       return content ? { messages: [...messages, { role: 'user', content }] } : undefined;
@@ -88,14 +90,22 @@ export const lastStepReminder = (maxSteps: number): Capability => ({
   reminders: ({ messages }) => lastStepNotice(messages, maxSteps),
 });
 
-/** No one is there to approve, so the call is denied and the child goes on without it. */
-const refuseApprovals: GenericToolApprovalFunction<ToolSet, Record<string, unknown>, unknown> = async ({
-  toolCall,
-  tools,
-  messages,
-}) => {
-  const rule = tools?.[toolCall.toolName]?.needsApproval;
-  const { input, toolCallId } = toolCall;
-  const needed = typeof rule === 'function' ? await rule(input, { toolCallId, messages, context: undefined }) : rule;
-  return needed ? { type: 'denied', reason: 'This call needs approval, which a subagent cannot ask for.' } : undefined;
-};
+/** No one is there to approve, so the call is denied and the child goes on without it. The parent's rules hold too. */
+function refuseGated(
+  scope: ReplyScope,
+  given: ToolSet | undefined,
+): GenericToolApprovalFunction<ToolSet, Record<string, unknown>, unknown> {
+  return async ({ toolCall: { toolName, toolCallId, input }, tools, messages }) => {
+    const tool = tools?.[toolName];
+    try {
+      await scope.checkNested({ toolName, toolCallId, input, tool: given?.[toolName] ?? tool });
+    } catch (error) {
+      if (!CapstanError.isInstance(error, 'tool-unavailable')) throw error;
+      return { type: 'denied', reason: error.message };
+    }
+    const rule = tool?.needsApproval;
+    const needed = typeof rule === 'function' ? await rule(input, { toolCallId, messages, context: undefined }) : rule;
+    if (needed) return { type: 'denied', reason: 'This call needs approval, which a subagent cannot ask for.' };
+    return undefined;
+  };
+}

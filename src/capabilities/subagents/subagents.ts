@@ -1,7 +1,13 @@
 import { tool } from 'ai';
 import { z } from 'zod';
 import { type Capabilities, capabilities } from '../../capabilities.ts';
-import { type Definition, DefinitionFiles, type Definitions, nameKey } from '../../files/definition-files.ts';
+import {
+  type Definition,
+  DefinitionFiles,
+  type Definitions,
+  type FileProblem,
+  nameKey,
+} from '../../files/definition-files.ts';
 import type { InstructionPart } from '../../instructions/part.ts';
 import { sortedBy } from '../../util/compare.ts';
 import { nearest } from '../../util/nearest.ts';
@@ -32,7 +38,7 @@ type SubagentTools = { delegate: BuiltInTool<{ agent: string; task: string }, De
 export interface Subagents<CONTEXT = unknown, NAMES = NotRenamed>
   extends Capability<CONTEXT, Renamed<SubagentTools, NAMES>> {
   /** The agents as they are now, and why any file was skipped. */
-  list(): Promise<{ readonly agents: readonly Definition[]; readonly problems: readonly string[] }>;
+  list(): Promise<{ readonly agents: readonly Definition[]; readonly problems: readonly FileProblem[] }>;
 }
 
 /**
@@ -75,9 +81,9 @@ export function subagents<CONTEXT = unknown, const NAMES extends SubagentsOption
     const id = `${installation.agent}/${nameKey(child.name)}`;
     let engine = engines.get(id);
     if (engine?.child !== child) {
-      const { store, routes, report: onReport, warn: onWarning } = installation;
+      const { store, inherited, report: onReport, warn: onWarning } = installation;
       const list = [...(child.capabilities ?? []), lastStepReminder(limitsOf(child).maxSteps)];
-      engine = { child, caps: capabilities(list, { id, store, routes, onReport, onWarning }) };
+      engine = { child, caps: capabilities(list, { ...inherited, id, store, onReport, onWarning }) };
       engines.set(id, engine);
       toClose.push(engine.caps);
     }
@@ -144,7 +150,7 @@ export function subagents<CONTEXT = unknown, const NAMES extends SubagentsOption
       instructions: async (scope) => {
         const found = await files.current();
         if (!catalogues.has(found)) {
-          for (const problem of found.problems) scope.warn(problem);
+          for (const { message } of found.problems) scope.warn(message);
           catalogues.set(found, sortedBy(found.byName.values(), ({ name }) => nameKey(name)).map(entryOf));
         }
         return catalogues.get(found);

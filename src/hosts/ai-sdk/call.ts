@@ -4,6 +4,7 @@ import type { HostPort, HostRun, RunOptions } from '../../request/host.ts';
 import { cachedSchema } from '../../request/tool-schema.ts';
 import { aroundExecute, unavailable } from '../../request/tools/run-tool.ts';
 import { resolveModel } from '../../util/resolve-model.ts';
+import { type ApprovalContext, judgeNested } from './nested-calls.ts';
 import { withStandIns } from './stand-ins.ts';
 import type { RuntimeContext } from './types.ts';
 
@@ -26,6 +27,7 @@ export interface CallInput
 export async function prepareCall(port: HostPort, input: CallInput): Promise<HostSettings & { tools: ToolSet }> {
   const { session, user, context, transient, cache, model, activeTools, prepareStep, toolApproval, abortSignal } =
     input;
+  let approvalContext: ApprovalContext | undefined;
   const run = port.startRun({
     session,
     user,
@@ -34,6 +36,10 @@ export async function prepareCall(port: HostPort, input: CallInput): Promise<Hos
     cache,
     hostToolsVary: activeTools !== undefined || prepareStep !== undefined,
     model: model === undefined ? undefined : async () => resolveModel(model),
+    judgeNested(nested) {
+      const originals = { ...port.staticTools, ...input.tools };
+      return judgeNested(nested, { tools, originals, active, toolApproval, context: approvalContext });
+    },
   });
 
   // Approved calls resume before the first step and ignore `activeTools`, so each tool checks for itself.
@@ -71,12 +77,23 @@ export async function prepareCall(port: HostPort, input: CallInput): Promise<Hos
     ...(activeTools && { activeTools }),
     ...(toolApproval && {
       toolApproval:
-        typeof toolApproval === 'function' ? keepingApprovalRules(toolApproval, hostToolNames) : toolApproval,
+        typeof toolApproval === 'function'
+          ? keepingApprovalRules((asked) => {
+              // A resumed call is asked about again, and no step has told the context by then.
+              approvalContext ??= asked;
+              return toolApproval(asked);
+            }, hostToolNames)
+          : toolApproval,
     }),
     async prepareStep(step) {
       hasStepped = true;
       const result = await prepareStep?.(step);
       active = result?.activeTools ?? activeTools;
+      approvalContext = {
+        messages: result?.messages ?? step.messages,
+        runtimeContext: result?.runtimeContext ?? step.runtimeContext,
+        toolsContext: result?.toolsContext ?? step.toolsContext,
+      };
       await refresh(result?.messages ?? step.messages);
       return { ...result, model: run.wrap(resolveModel(result?.model ?? step.model)) };
     },

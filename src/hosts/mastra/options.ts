@@ -7,7 +7,9 @@ import {
 import { z } from 'zod';
 import type { MaybePromise } from '../../capabilities/capability.ts';
 import type { RunOptions } from '../../request/host.ts';
+import type { CacheOptions } from '../../request/options.ts';
 import { functionSchema } from '../../util/schemas.ts';
+import { isRuleKey } from './nested-calls.ts';
 
 /** What a resolver is told about one call of the agent. */
 export interface MastraCall {
@@ -25,6 +27,8 @@ export interface MastraProcessorOptions<CONTEXT = unknown> {
   readonly context?: (call: MastraCall) => MaybePromise<CONTEXT>;
   /** True for a side question, which reads the cache and leaves no trace. */
   readonly transient?: (call: MastraCall) => MaybePromise<boolean | undefined>;
+  /** Overrides the `cache` option of `capabilities()` for this call. */
+  readonly cache?: (call: MastraCall) => MaybePromise<CacheOptions | undefined>;
 }
 
 export const optionsSchema = z.strictObject({
@@ -32,6 +36,7 @@ export const optionsSchema = z.strictObject({
   user: functionSchema.optional(),
   context: functionSchema.optional(),
   transient: functionSchema.optional(),
+  cache: functionSchema.optional(),
 });
 
 export interface MemoryIds {
@@ -50,16 +55,19 @@ export function describeCall(requestContext: RequestContext, ids: MemoryIds | nu
 
 function ownValues({ requestContext }: MastraCall): object {
   return Object.fromEntries(
-    [...requestContext.entries()].filter(([key]) => key !== 'MastraMemory' && !isReservedRequestContextKey(key)),
+    [...requestContext.entries()].filter(
+      ([key]) => key !== 'MastraMemory' && !isRuleKey(key) && !isReservedRequestContextKey(key),
+    ),
   );
 }
 
 export async function resolveOptions(options: MastraProcessorOptions, call: MastraCall): Promise<RunOptions> {
-  const [session, user, context, transient] = await Promise.all([
+  const [session, user, context, transient, cache] = await Promise.all([
     options.session ? options.session(call) : call.thread,
     options.user ? options.user(call) : call.resource,
     (options.context ?? ownValues)(call),
     options.transient?.(call),
+    options.cache?.(call),
   ]);
-  return { session, user, context, transient };
+  return { session, user, context, transient, cache };
 }

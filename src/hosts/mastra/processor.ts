@@ -15,6 +15,7 @@ import { withoutTimes } from './dialect.ts';
 import { isPlaceholder, type MastraTools, placeholders } from './hooks.ts';
 import { wrapHostTools } from './host-tools.ts';
 import { identityOf, type MastraModel, sendingThrough, toV4Model } from './model.ts';
+import { CallerRules } from './nested-calls.ts';
 import {
   describeCall,
   type MastraCall,
@@ -34,6 +35,7 @@ const SLIDING_ADVICE =
 interface Started {
   readonly run: HostRun;
   readonly call: MastraCall;
+  readonly rules: CallerRules;
   /** The model of the latest step. */
   readonly model?: MastraModel;
 }
@@ -49,17 +51,19 @@ async function start(port: HostPort, options: MastraProcessorOptions, args: Proc
   const { agent, model, activeTools, requestContext = new RequestContext() } = args;
   // The request context holds these ids too, but calls that share one overwrite each other's.
   const call = describeCall(requestContext, (args.messageList as unknown as { memoryInfo?: MemoryIds }).memoryInfo);
+  const rules = new CallerRules(requestContext);
   const run = port.startRun({
     ...(await resolveOptions(options, call)),
     hostToolsVary: activeTools !== undefined,
     hostManagesHistory: Boolean(await agent?.resolveProcessorById('observational-memory', requestContext)),
     slidingAdvice: SLIDING_ADVICE,
     model: async () => toV4Model(model),
+    judgeNested: (nested) => rules.judge(nested),
   });
-  return { run, call };
+  return { run, call, rules };
 }
 
-async function prepareStep({ run, call }: Started, args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
+async function prepareStep({ run, call, rules }: Started, args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
   const { messageList, model, abortSignal } = args;
   const hostTools = Object.fromEntries(
     Object.entries(args.tools ?? {}).filter(([, tool]) => !isPlaceholder(tool) && !slotOf(tool)),
@@ -79,6 +83,8 @@ async function prepareStep({ run, call }: Started, args: ProcessInputStepArgs): 
     tools: { ...wrapHostTools(hostTools, run.wrapHostTool), ...(await stepTools(run, tools, step)) },
     model: await sendingThrough(model, run.wrap(toV4Model(model), await identityOf(model)), (params) => {
       prompt = params.prompt;
+      // The request shows what is active once every processor and `prepareStep` has had its say.
+      rules.noteStep(Object.keys({ ...hostTools, ...tools }), params);
       return withOwnSchemas(run, tools, { ...params, prompt: withoutTimes(prompt) });
     }),
   };

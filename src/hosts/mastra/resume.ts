@@ -10,6 +10,7 @@ import { type Behaviour, behaviourOf } from './capability-tool.ts';
 import type { MastraTools } from './hooks.ts';
 import { wrapHostTools } from './host-tools.ts';
 import { type MastraModel, toV4Model } from './model.ts';
+import { CallerRules } from './nested-calls.ts';
 import { describeCall, type MastraProcessorOptions, resolveOptions } from './options.ts';
 import { openCalls, ToolCalls } from './tool-calls.ts';
 
@@ -47,6 +48,7 @@ export async function resumedTools(
   const call = describeCall(requestContext, messages.at(-1));
   const run = port.startRun({
     ...(await resolveOptions(options, call)),
+    judgeNested: (nested) => new CallerRules(running?.requestContext ?? requestContext).judge(nested),
     async model() {
       const agent = running?.mastra?.getAgentById(running.agent?.agentId ?? '');
       if (agent) return toV4Model((await agent.getModel({ requestContext })) as MastraModel);

@@ -1,5 +1,5 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
-import type { Capability, ReplyScope, Scope } from '../../capabilities/capability.ts';
+import type { Capability, NestedCall, ReplyScope, Scope } from '../../capabilities/capability.ts';
 import { CapstanError } from '../../errors.ts';
 import { type Message, partsOf, textOf, userMessage } from '../../ledger/message.ts';
 import type { Usage } from '../../report/report.ts';
@@ -16,7 +16,9 @@ export function replyScope(call: Call, scope: Scope): ReplyScope {
   const extras = {
     model: () => call.model(),
     fork: () => forkedModel(call),
-    wrapNested: (toolCall: ToolCall, execute: (input: unknown) => unknown) => insideWrappers(call, toolCall, execute),
+    checkNested: (nested: NestedCall) => checkNested(call, nested),
+    wrapNested: (nested: NestedCall, execute: (input: unknown) => unknown) =>
+      checkNested(call, nested).then(() => insideWrappers(call, nested, execute)),
     addUsage(usage: Usage) {
       const { input = 0, read = 0, written = 0, output = 0 } = call.session.delegated ?? {};
       call.session.delegated = {
@@ -38,6 +40,19 @@ export interface ToolCall {
   readonly toolCallId: string;
   readonly input: unknown;
   readonly abortSignal?: AbortSignal;
+}
+
+const REFUSALS = {
+  inactive: 'is not available now',
+  'needs-approval': 'needs approval, which cannot be asked for inside another tool',
+};
+
+async function checkNested(call: Call, nested: NestedCall): Promise<void> {
+  const verdict = await call.options.judgeNested?.(nested);
+  if (!verdict) return;
+  const why =
+    typeof verdict === 'string' ? `${REFUSALS[verdict]}, and was not run.` : `is denied. ${verdict.denied ?? ''}`;
+  throw new CapstanError('tool-unavailable', `The tool "${nested.toolName}" ${why}`.trim());
 }
 
 /** The hooks nest in the order of their ids, the first outermost. */
