@@ -3,6 +3,7 @@ export type {
   Capability,
   Installation,
   MaybePromise,
+  NestedCall,
   ReplyScope,
   ResponseScope,
   Scope,
@@ -40,6 +41,7 @@ export { scopeOf } from './capabilities/tool-scope.ts';
 export { type ToolsetOptions, toolset } from './capabilities/toolset/toolset.ts';
 export { type Capabilities, capabilities } from './capabilities.ts';
 export { CapstanError, type CapstanErrorCode } from './errors.ts';
+export type { FileProblem } from './files/definition-files.ts';
 export type { InstructionPart, Instructions } from './instructions/part.ts';
 export { type ReportAttributes, reportAttributes } from './report/attributes.ts';
 export type { Cause, Reason, Report, Usage } from './report/report.ts';

@@ -8,6 +8,7 @@ import type { Made } from '../config/entries.ts';
 import { type LoadOptions, load } from '../config/load.ts';
 import { ConfigError, type ConfigProblem } from '../config/problems.ts';
 import { CapstanError, messageOf } from '../errors.ts';
+import type { FileProblem } from '../files/definition-files.ts';
 import { CAPSTAN } from '../instructions/part.ts';
 import type { Inspection } from '../request/inspect.ts';
 import { definitionTokens } from '../request/tool-schema.ts';
@@ -72,7 +73,7 @@ export async function examine(file: string, registry: LoadOptions, probe: Probe)
       } = outcome.status === 'fulfilled' ? outcome.value : {};
       findings.skills.push(...skills.map(({ name }) => name));
       findings.agents.push(...agents.map(({ name }) => name));
-      for (const problem of problems) problem.startsWith('Loaded ') ? warned.push(problem) : fail(problem);
+      for (const { level, message } of problems) level === 'warning' ? warned.push(message) : fail(message);
       for (const { name, error, warnings, ...rest } of servers) {
         if (error) fail(`MCP server "${name}" failed: ${error}`);
         warned.push(...warnings.map((warning) => `MCP server "${name}": ${warning}`));
@@ -106,7 +107,7 @@ interface Answer {
   readonly skills?: readonly { name: string }[];
   readonly agents?: readonly { name: string }[];
   readonly servers?: readonly McpServerStatus[];
-  readonly problems?: readonly string[];
+  readonly problems?: readonly FileProblem[];
 }
 
 async function ask({ type, capability }: Made, { user, context }: Probe): Promise<Answer> {

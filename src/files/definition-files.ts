@@ -1,6 +1,7 @@
 import type { Dirent, Stats } from 'node:fs';
 import { messageOf } from '../errors.ts';
 import { sortedBy } from '../util/compare.ts';
+import { sameJson } from '../util/json.ts';
 import { ChangeDetector, sameFile } from './change-detector.ts';
 import { Frontmatter } from './frontmatter.ts';
 import { node } from './node.ts';
@@ -33,10 +34,18 @@ export interface DefinitionKind<ITEM extends Definition> {
   parse(fields: Frontmatter, file: string, note: (problem: string) => void): Promise<ITEM>;
 }
 
+export interface FileProblem {
+  /** An error means that something was left out. After a warning, the file is in use. */
+  readonly level: 'error' | 'warning';
+  readonly path: string;
+  /** A whole sentence, which names the path. */
+  readonly message: string;
+}
+
 export interface Definitions<ITEM> {
   /** By `nameKey`, in order of precedence. */
   readonly byName: ReadonlyMap<string, ITEM>;
-  readonly problems: readonly string[];
+  readonly problems: readonly FileProblem[];
 }
 
 /** `Gift Wrapping`, `gift_wrapping` and `gift-wrapping` are one name. */
@@ -89,7 +98,7 @@ interface ParsedFile<ITEM> {
   readonly stats?: Stats;
   readonly text?: string;
   readonly item?: ITEM;
-  readonly problems: readonly string[];
+  readonly problems: readonly FileProblem[];
 }
 
 /** One walk through the folders. It parses only what differs from the walk before. */
@@ -99,7 +108,7 @@ class Scan<ITEM extends Definition> {
   readonly #files = new Map<string, ParsedFile<ITEM>>();
   readonly #visited = new Set<string>();
   readonly #byName = new Map<string, ITEM>();
-  readonly #problems: string[] = [];
+  readonly #problems: FileProblem[] = [];
   #earlier: ReadonlyMap<string, ParsedFile<ITEM>> | undefined;
   #entries = 0;
   #bytes = 0;
@@ -117,7 +126,8 @@ class Scan<ITEM extends Definition> {
       await this.#visit(root, 0, false);
       if (this.#isFull()) {
         const limits = `${MAX_ENTRIES} entries or ${MAX_TOTAL_BYTES / 2 ** 20} MB of definitions`;
-        this.#problems.push(`Stopped reading ${root} at its limit of ${limits}. Name a narrower path.`);
+        const message = `Stopped reading ${root} at its limit of ${limits}. Name a narrower path.`;
+        this.#problems.push({ level: 'error', path: root, message });
       }
     }
     this.#earlier = undefined;
@@ -180,12 +190,17 @@ class Scan<ITEM extends Definition> {
   }
 
   async #parse(file: string, earlier: ParsedFile<ITEM> | undefined): Promise<ParsedFile<ITEM>> {
-    const problems: string[] = [];
+    const problems: FileProblem[] = [];
     let text: string | undefined;
     try {
       text = readText(file);
       if (text === earlier?.text) return earlier;
-      const note = (problem: string) => problems.push(`Loaded the ${this.#kind.noun} in ${file}, but ${problem}`);
+      const note = (problem: string) =>
+        problems.push({
+          level: 'warning',
+          path: file,
+          message: `Loaded the ${this.#kind.noun} in ${file}, but ${problem}`,
+        });
       const item = await this.#kind.parse(new Frontmatter(text), file, note);
       if (!isName(item.name)) throw new Error(`${NAME_RULE}.`);
       return { text, item, problems };
@@ -198,13 +213,12 @@ class Scan<ITEM extends Definition> {
     this.#problems.push(this.#skipped(path, cause));
   }
 
-  #skipped(path: string, cause: string): string {
-    return `No ${this.#kind.noun} was loaded from ${path}: ${cause}`;
+  #skipped(path: string, cause: string): FileProblem {
+    return { level: 'error', path, message: `No ${this.#kind.noun} was loaded from ${path}: ${cause}` };
   }
 }
 
 function sameDefinitions<ITEM>(a: Definitions<ITEM>, b: Definitions<ITEM>): boolean {
-  const same = (x: readonly unknown[], y: readonly unknown[]) =>
-    x.length === y.length && x.every((item, index) => item === y[index]);
-  return same([...a.byName.values()], [...b.byName.values()]) && same(a.problems, b.problems);
+  const [x, y] = [[...a.byName.values()], [...b.byName.values()]];
+  return x.length === y.length && x.every((item, index) => item === y[index]) && sameJson(a.problems, b.problems);
 }

@@ -1,17 +1,8 @@
+import { telemetryName } from '../routes/telemetry-name.ts';
 import type { Report, Usage } from './report.ts';
 
 /** Fits OpenTelemetry's `Attributes`. */
 export type ReportAttributes = Record<string, string | number | string[]>;
-
-/** Where the conventions' name for a provider is not the first word of the AI SDK's. The first match counts. */
-const PROVIDERS: readonly (readonly [RegExp, string])[] = [
-  [/^(?:amazon-)?bedrock/, 'aws.bedrock'],
-  [/^(?:google[.-]?)?vertex/i, 'gcp.vertex_ai'],
-  [/^google/, 'gcp.gemini'],
-  [/^azure/, 'azure.ai.openai'],
-  [/^mistral/, 'mistral_ai'],
-  [/^xai/, 'x_ai'],
-];
 
 const usageAttributes = (prefix: string, usage: Usage | undefined) => ({
   [`${prefix}.input_tokens`]: usage?.input,
@@ -31,7 +22,7 @@ export function reportAttributes(report: Report): ReportAttributes {
   const { provider, miss, rebuild, warnings } = report;
   const attributes = Object.entries({
     'gen_ai.operation.name': 'chat',
-    'gen_ai.provider.name': PROVIDERS.find(([pattern]) => pattern.test(provider))?.[1] ?? provider.replace(/\..*/s, ''),
+    'gen_ai.provider.name': telemetryName(provider),
     'gen_ai.request.model': report.model,
     'gen_ai.agent.id': report.agent,
     'gen_ai.conversation.id': report.session,

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { linkSync, renameSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { skills } from 'capstan';
+import { projectInstructions, skills } from 'capstan';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { folder, markdown } from '../support/folder.ts';
+import { claude, testCaps } from '../support/hosts.ts';
 
 const skill = (name: string, description = `About ${name}.`) => markdown({ name, description }, `Do ${name}.`);
 
@@ -44,8 +45,8 @@ test.each([
   const found = open(dir.path);
   expect(await found.names()).toEqual(['a', 'z']);
   const { problems } = await found.list();
-  expect(problems).toEqual([expect.stringContaining(cause)]);
-  expect(problems[0]).toContain(dir.at('bad/SKILL.md'));
+  expect(problems).toEqual([{ level: 'error', path: dir.at('bad/SKILL.md'), message: expect.stringContaining(cause) }]);
+  expect(problems[0].message).toContain(dir.at('bad/SKILL.md'));
 });
 
 test('an odd skill loads with a note, and its fields are read', async () => {
@@ -57,7 +58,10 @@ test('an odd skill loads with a note, and its fields are read', async () => {
   };
   expect(await open(folder({ 'gigs/SKILL.md': markdown(fields) }).path).list()).toMatchObject({
     skills: [{ name: 'Set List', allowedTools: ['Read', 'Run(ls -l:*)'], userInvocable: false, modelInvocable: true }],
-    problems: [expect.stringContaining('differs from its folder'), expect.stringContaining('only 1024 characters')],
+    problems: [
+      { level: 'warning', message: expect.stringContaining('differs from its folder') },
+      { level: 'warning', message: expect.stringContaining('only 1024 characters') },
+    ],
   });
 });
 
@@ -74,7 +78,7 @@ test('finds skills in category folders and behind links, but not inside a skill'
   dir.link('in/loop', 'in');
   const found = open(dir.at('in'), dir.at('out'), dir.at('copies'), dir.at('typo'));
   expect(await found.names()).toEqual(['b', 'a']);
-  expect((await found.list()).problems).toEqual([
+  expect((await found.list()).problems.map(({ message }) => message)).toEqual([
     expect.stringContaining('more than 6 folders deep'),
     expect.stringContaining('typo: it does not exist'),
   ]);
@@ -85,7 +89,7 @@ test('a path that holds too much is cut short, and costs no other path', async (
   for (let i = 0; i < 50_001; i++) linkSync(dir.at('empty'), dir.at(`huge/${i}`));
   expect(await open(dir.at('huge'), dir.at('small')).list()).toMatchObject({
     skills: [{ name: 'a' }],
-    problems: [expect.stringContaining('limit of 50000 entries')],
+    problems: [{ level: 'error', message: expect.stringContaining('limit of 50000 entries') }],
   });
 });
 
@@ -103,6 +107,28 @@ test("the default paths are the project's, need not exist, and give way to inlin
   dir.write('.agents/skills/b/SKILL.md', skill('b'));
   expect((await byDefault.list()).skills).toMatchObject([{ name: 'b' }, { name: 'a' }]);
   expect((await inline.list()).skills).toEqual([]);
+});
+
+test('nothing comes from the home folder, even when the project lies inside it', async () => {
+  const home = folder({
+    'AGENTS.md': 'From home.',
+    '.claude/skills/a/SKILL.md': markdown({ description: 'From home.' }),
+    '.agents/skills/b/SKILL.md': markdown({ description: 'From home.' }),
+    'project/AGENTS.md': 'Use tabs.',
+    'project/.agents/skills/c/SKILL.md': markdown({ description: 'Tune a guitar.' }),
+  });
+  vi.stubEnv('HOME', home.path);
+  const cwd = vi.spyOn(process, 'cwd').mockReturnValue(home.at('project'));
+  onTestFinished(() => {
+    cwd.mockRestore();
+    vi.unstubAllEnvs();
+  });
+  const { request } = await testCaps([skills(), projectInstructions()]).inspect({
+    model: claude().model,
+    prompt: 'Hi',
+  });
+  expect(JSON.stringify(request)).toMatch(/Use tabs.*Tune a guitar/);
+  expect(JSON.stringify(request)).not.toContain('From home.');
 });
 
 describe.each([3, 150])('among %i skills', (count) => {

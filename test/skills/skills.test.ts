@@ -1,7 +1,8 @@
 import { tool } from 'ai';
-import { defineCapability, estimateTokens, skills } from 'capstan';
+import { compaction, defineCapability, estimateTokens, skills } from 'capstan';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { page, script } from '../compaction/support.ts';
 import { folder, markdown } from '../support/folder.ts';
 import { claude, hosts, testCaps } from '../support/hosts.ts';
 
@@ -116,6 +117,27 @@ describe.each(hosts)('$name', (host) => {
     await call('load_skill', { name: 'tune' });
     expect((await call('load_skill', { name: 'tune' })).output).toContain('low E');
     expect(seen()).toContain('We met.');
+    expect(count(seen(), 'low E')).toBe(1);
+  });
+
+  test.each([
+    ['holds while compaction() keeps the text in its summary', 'Start with low E.', /^Already loaded\.$/],
+    ['ends when the text is too long for that', `Start with low E. ${page('tune', 2_400)}`, /low E/],
+  ])('"already loaded" %s', async (_, instructions, answer) => {
+    const { next, replies } = script();
+    const { endpoint, model } = claude('claude-opus-5-5', { replies });
+    const inline = { tune: { description: 'Tune a guitar.', instructions } };
+    const caps = testCaps([
+      skills({ inline }),
+      compaction({ window: 12_000, keepRecent: 500, maxResultTokens: 3_000 }),
+    ]);
+    const chat = host.chat({ caps, model });
+    const seen = () => endpoint.requests.at(-1).text;
+    next(load('tune'));
+    for (let turn = 0; turn < 20 && !(turn > 0 && seen().includes('NOTES-1')); turn++) await chat.say(page(turn, 900));
+    expect(seen()).toContain('NOTES-1');
+    next(load('tune'));
+    expect((await chat.say('Tune it.')).toolResults[0].output).toMatch(answer);
     expect(count(seen(), 'low E')).toBe(1);
   });
 

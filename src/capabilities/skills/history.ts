@@ -1,4 +1,4 @@
-import type { ModelMessage } from 'ai';
+import type { ModelMessage, UserContent } from 'ai';
 import { nameKey } from '../../files/definition-files.ts';
 import type { Skill } from './skill.ts';
 
@@ -22,8 +22,7 @@ export function readHistory(messages: readonly ModelMessage[], loadTool: string)
   const loaded = new Map<string, string>();
   for (const { role, content } of messages) {
     if (role === 'user') {
-      const text = typeof content === 'string' ? content : content.find((part) => part.type === 'text')?.text;
-      const name = COMMAND.exec(text ?? '')?.[1];
+      const name = COMMAND.exec(leadingText(content))?.[1];
       if (name) invoked.add(nameKey(name));
     } else if (role === 'tool') {
       for (const part of content) {
@@ -36,3 +35,13 @@ export function readHistory(messages: readonly ModelMessage[], loadTool: string)
   }
   return { invoked, loaded };
 }
+
+/** True if the skill, as it is now, is in the latest result that loaded it, or else in the summary that leads. */
+export function showsSkill(visible: readonly ModelMessage[], loadTool: string, skill: Skill): boolean {
+  const [first] = visible;
+  const loaded = readHistory(visible, loadTool).loaded.get(nameKey(skill.name));
+  return (loaded ?? (first?.role === 'user' ? leadingText(first.content) : '')).includes(skillText(skill));
+}
+
+const leadingText = (content: UserContent): string =>
+  typeof content === 'string' ? content : (content.find((part) => part.type === 'text')?.text ?? '');

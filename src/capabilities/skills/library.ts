@@ -30,7 +30,7 @@ export class Library<CONTEXT> {
     this.#skills = byName;
     this.#options = options;
     this.#loadTool = loadTool;
-    this.#problems = [...problems];
+    this.#problems = problems.map(({ message }) => message);
     const skills = [...byName.values()];
     this.infos = skills.map(({ instructions, files, ...info }) => info);
     this.#always = new Set(this.#named(options.always?.toSorted(), 'always', (text) => this.#problems.push(text)));

@@ -1,6 +1,6 @@
 import { tool } from 'ai';
 import { z } from 'zod';
-import { DefinitionFiles, type Definitions, nameKey } from '../../files/definition-files.ts';
+import { DefinitionFiles, type Definitions, type FileProblem } from '../../files/definition-files.ts';
 import { checkOptions } from '../../util/check-options.ts';
 import { toolInput } from '../../util/tool-input.ts';
 import type { Capability } from '../capability.ts';
@@ -8,7 +8,7 @@ import { defineCapability } from '../define-capability.ts';
 import type { BuiltInTool, NotRenamed, Renamed } from '../renamed.ts';
 import { scopeOf } from '../tool-scope.ts';
 import { readFile } from './bundled-files.ts';
-import { readHistory, skillText } from './history.ts';
+import { showsSkill } from './history.ts';
 import { Library } from './library.ts';
 import { type SkillsOptions, skillsOptionsSchema } from './options.ts';
 import { inlineSkill, parseSkill, type Skill, type SkillInfo } from './skill.ts';
@@ -22,7 +22,7 @@ type SkillTools = {
 
 export interface Skills<CONTEXT = unknown, NAMES = NotRenamed> extends Capability<CONTEXT, Renamed<SkillTools, NAMES>> {
   /** The skills as they are now, as for a menu of `/name` commands, and why any file was skipped. */
-  list(): Promise<{ readonly skills: readonly SkillInfo[]; readonly problems: readonly string[] }>;
+  list(): Promise<{ readonly skills: readonly SkillInfo[]; readonly problems: readonly FileProblem[] }>;
 }
 
 /**
@@ -65,8 +65,7 @@ export function skills<CONTEXT = unknown, const NAMES extends SkillsOptions['too
       const skill = library.get(name);
       if (skill && (await library.active(scope)).has(skill)) return 'Already loaded.';
       if (!skill?.modelInvocable) return library.search(name);
-      const seen = readHistory(scope.visibleMessages, loadTool).loaded.get(nameKey(name));
-      return seen?.startsWith(skillText(skill)) ? 'Already loaded.' : library.text(skill);
+      return showsSkill(scope.visibleMessages, loadTool, skill) ? 'Already loaded.' : library.text(skill);
     },
   });
 
