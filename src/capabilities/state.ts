@@ -13,6 +13,8 @@ export interface State {
   delete(key: string): Promise<void>;
   /** Every entry, in the order of its latest write. The same array comes back for as long as nothing changes. */
   list<VALUE = JSONValue>(): Promise<readonly StateEntry<VALUE>[]>;
+  /** How many entries there are, without the cost of listing them. */
+  count(): Promise<number>;
   search<VALUE = JSONValue>(query: string, limit?: number): Promise<StateEntry<VALUE>[]>;
 }
 

@@ -22,6 +22,8 @@ export class InMemoryShelf {
   seq = 0;
   bytes = SHELF_BYTES;
   readonly #entries = new Map<string, Entry>();
+  /** The same entries by `seq`, so that a reader that is nearly current need not pass over them all. */
+  readonly #bySeq = new Map<number, Entry>();
   readonly #postings = new Map<string, Map<Entry, number>>();
 
   get isEmpty(): boolean {
@@ -31,7 +33,14 @@ export class InMemoryShelf {
   read(since: string | undefined): ShelfRead {
     const { version, whole, after } = resume(this, since);
     const rows: Row[] = [];
-    if (after < this.seq) for (const { row, seq } of this.#entries.values()) if (seq > after) rows.push(row);
+    if (this.seq - after < this.#entries.size) {
+      for (let seq = after + 1; seq <= this.seq; seq++) {
+        const entry = this.#bySeq.get(seq);
+        if (entry) rows.push(entry.row);
+      }
+    } else {
+      for (const { row, seq } of this.#entries.values()) if (seq > after) rows.push(row);
+    }
     return { version, whole, rows };
   }
 
@@ -40,6 +49,7 @@ export class InMemoryShelf {
     const weights = rowWeights(text);
     const entry = { row: { key, value }, seq: ++this.seq, terms: weights.map(([term]) => term) };
     this.#entries.set(key, entry);
+    this.#bySeq.set(entry.seq, entry);
     this.bytes += bytesOf(entry);
     for (const [term, weight] of weights) {
       this.#postings.set(term, (this.#postings.get(term) ?? new Map()).set(entry, weight));
@@ -71,6 +81,7 @@ export class InMemoryShelf {
   #remove(key: string): boolean {
     const entry = this.#entries.get(key);
     if (!entry) return false;
+    this.#bySeq.delete(entry.seq);
     this.bytes -= bytesOf(entry);
     for (const term of entry.terms) {
       const postings = this.#postings.get(term);

@@ -1,23 +1,17 @@
 import type { State, StateEntry } from '../capabilities/state.ts';
 import { CapstanError } from '../errors.ts';
 import { Lru } from '../util/lru.ts';
-import type { Row, Shelf, Store } from './store.ts';
-
-interface Mirror {
-  readonly version: string;
-  readonly rows: ReadonlyMap<string, { readonly json: string; readonly entry: StateEntry<unknown> }>;
-  readonly list: readonly StateEntry<unknown>[];
-}
+import { entryOf, ShelfMirror } from './shelf-mirror.ts';
+import type { Shelf, Store } from './store.ts';
 
 const MIRRORED_BYTES = 24_000_000;
-const BYTES_PER_ROW = 200;
 const MAX_VALUE_CHARS = 16_000_000;
 const DEFAULT_SEARCH_LIMIT = 10;
 
 /** `State` on a store. Each read asks the store only what has changed, so other processes' writes show at once. */
 export class ShelfStates {
   readonly #store: Store;
-  readonly #mirrors = new Lru<Mirror>(MIRRORED_BYTES);
+  readonly #mirrors = new Lru<ShelfMirror>(MIRRORED_BYTES);
 
   constructor(store: Store) {
     this.#store = store;
@@ -25,10 +19,11 @@ export class ShelfStates {
 
   on(shelf: Shelf): State {
     return {
-      get: async (key) => parse((await this.#mirror(shelf)).rows.get(key)?.json),
+      get: async (key) => parse((await this.#mirror(shelf)).json(key)),
       set: async (key, value, { text } = {}) => this.#store.write([{ shelf, key, value: serialise(key, value), text }]),
       delete: (key) => this.#store.write([{ shelf, key, value: undefined }]),
-      list: async <VALUE>() => (await this.#mirror(shelf)).list as readonly StateEntry<VALUE>[],
+      list: async <VALUE>() => (await this.#mirror(shelf)).list() as readonly StateEntry<VALUE>[],
+      count: async () => (await this.#mirror(shelf)).size,
       search: async <VALUE>(query: string, limit = DEFAULT_SEARCH_LIMIT) =>
         (await this.#store.search(shelf, query, limit)).map(entryOf<VALUE>),
     };
@@ -38,19 +33,11 @@ export class ShelfStates {
     this.#mirrors.clear();
   }
 
-  async #mirror(shelf: Shelf): Promise<Mirror> {
+  async #mirror(shelf: Shelf): Promise<ShelfMirror> {
     const id = JSON.stringify([shelf.agent, shelf.user, shelf.session, shelf.space]);
-    const known = this.#mirrors.get(id);
-    const read = await this.#store.read(shelf, known?.version);
-    if (known && read.rows.length === 0 && (!read.whole || known.rows.size === 0)) return known;
-    const rows = new Map(read.whole ? [] : known?.rows);
-    for (const row of read.rows) {
-      rows.delete(row.key);
-      rows.set(row.key, { json: row.value, entry: entryOf(row) });
-    }
-    const mirror = { version: read.version, rows, list: Array.from(rows.values(), ({ entry }) => entry) };
-    const bytes = rows.values().reduce((sum, { json }) => sum + 2 * json.length + BYTES_PER_ROW, 4 * BYTES_PER_ROW);
-    this.#mirrors.set(id, mirror, bytes);
+    const mirror = this.#mirrors.get(id) ?? new ShelfMirror();
+    await mirror.sync((since) => this.#store.read(shelf, since));
+    this.#mirrors.set(id, mirror, mirror.bytes);
     return mirror;
   }
 }
@@ -64,7 +51,7 @@ export function scratchState(base?: State): State {
   };
   const untouched = <ENTRY extends StateEntry<unknown>>(entries: readonly ENTRY[] = []) =>
     entries.filter(({ key }) => !written.has(key));
-  return {
+  const state: State = {
     get: async (key) => (written.has(key) ? parse(written.get(key)) : base?.get(key)),
     set: async (key, value) => write(key, serialise(key, value)),
     delete: async (key) => write(key, undefined),
@@ -72,11 +59,11 @@ export function scratchState(base?: State): State {
       ...untouched(await base?.list<VALUE>()),
       ...[...written].flatMap(([key, value]) => (value === undefined ? [] : [entryOf<VALUE>({ key, value })])),
     ],
+    count: async () => (await state.list()).length,
     search: async <VALUE>(query: string, limit?: number) => untouched(await base?.search<VALUE>(query, limit)),
   };
+  return state;
 }
-
-const entryOf = <VALUE>({ key, value }: Row): StateEntry<VALUE> => ({ key, value: JSON.parse(value) });
 
 const parse = (json: string | undefined) => (json === undefined ? undefined : JSON.parse(json));
 

@@ -91,7 +91,7 @@ export class Facts {
   async #put(fact: NewFact, replacing: boolean): Promise<Fact> {
     const text = checkedText(fact.text);
     const [id, known] = await this.#locate(text);
-    if (!known && !replacing && (await this.entries()).length >= this.#maxFacts) {
+    if (!known && !replacing && (await this.#state.count()) >= this.#maxFacts) {
       throw new CapstanError(
         'limit-exceeded',
         `Memory is full, at ${this.#maxFacts} facts (maxFacts). Forget one first.`,
