@@ -1,3 +1,4 @@
+import { excerpt } from '../util/cut-text.ts';
 import { HOST, type OwnedPart, ownerOf } from './part.ts';
 import { applyHunks, changesOnlyTime, diffPassages, type Hunk } from './passages.ts';
 
@@ -62,8 +63,7 @@ function changeOf(subject: OwnedPart, before: OwnedPart | undefined, after: Owne
 
 const policyOrRebuild = (text: string) => (text.length > MAX_APPENDED_POLICY_CHARS ? 'rebuild' : 'policy');
 
-const excerptOf = (text: string) =>
-  text.length > EXCERPT_CHARS ? `${text.slice(0, EXCERPT_CHARS).toWellFormed()}…` : text;
+const excerptOf = (text: string) => excerpt(text, EXCERPT_CHARS);
 
 export const isPolicy = ({ needs }: PartChange): boolean => needs === 'policy';
 

@@ -1,9 +1,9 @@
 import { convertDataContentToBase64String } from 'ai';
 import { Hasher, hash } from '../util/hash.ts';
 import { mapStrings } from '../util/json.ts';
+import { arrange, canonicalJson, type KeyOrder } from '../util/key-order.ts';
 import { extendLink, type Link, START } from './anchor.ts';
-import { arrange, canonicalJson, type KeyOrder } from './key-order.ts';
-import { type Message, type Part, payloadOf, withParts } from './message.ts';
+import { type Message, type Part, partsOf, payloadOf, withParts } from './message.ts';
 import { type SizedMessage, sameMessage, sized } from './sized-message.ts';
 
 /** A message of the host's history: our own copy of it, and the hashes of the history up to its end. */
@@ -12,6 +12,8 @@ export interface Entry extends SizedMessage, Link {
   readonly digest: string;
   /** The same of reasoning, kept apart because a host may show each model only its own. */
   readonly thoughts: string;
+  /** The calls of this turn that the provider runs itself, and has not finished. */
+  readonly running: readonly string[];
 }
 
 /** A point in one exact history. */
@@ -23,7 +25,7 @@ export interface Place {
 /** Gives the key order that a value had when it was first seen. `seen` is the order that it has now. */
 export type RecallOrder = (valueHash: string, seen: KeyOrder) => KeyOrder;
 
-const ORIGIN = { ...START, digest: START.anchor, thoughts: START.anchor };
+const ORIGIN = { ...START, digest: START.anchor, thoughts: START.anchor, running: [] };
 
 type Hashes = Omit<Entry, keyof SizedMessage>;
 
@@ -70,6 +72,11 @@ export class History {
 
   get length(): number {
     return this.entries.length;
+  }
+
+  /** The provider is in the middle of a tool of its own, and takes nothing but results until that is done. */
+  get isPaused(): boolean {
+    return this.linkAt(this.length).running.length > 0;
   }
 
   linkAt(position: number): Hashes {
@@ -139,7 +146,17 @@ function entryOf(source: Message, index: number, before: Hashes, recallOrder: Re
   const shell = { ...source, providerOptions: mapStrings(source.providerOptions) };
   const message = source.role === 'system' ? shell : withParts(shell, source.content.map(copyPart));
   const { anchor, speaker } = extendLink(before, message);
-  return Object.assign(sized(index, message), { anchor, speaker, digest: digest.digest(), thoughts });
+  const running = stillRunning(before.running, message);
+  return Object.assign(sized(index, message), { anchor, speaker, digest: digest.digest(), thoughts, running });
+}
+
+function stillRunning(before: readonly string[], message: Message): readonly string[] {
+  let running = message.role === 'user' ? ORIGIN.running : before;
+  for (const part of partsOf(message)) {
+    if (part.type === 'tool-call' && part.providerExecuted) running = [...running, part.toolCallId];
+    if (part.type === 'tool-result' && running.length > 0) running = running.filter((id) => id !== part.toolCallId);
+  }
+  return running;
 }
 
 /** Results arrive in the order in which tools finish or are approved, but come back from a UI in the calls' order. */

@@ -105,6 +105,8 @@ export interface Log {
   children(id: string | undefined): readonly LedgerRecord[];
   /** The answers whose reply ends at this anchor, oldest first. A regenerated reply may say just the same. */
   answersEndingAt(anchor: string): readonly Answer[];
+  /** Whether any answer's reply has this anchor by itself. */
+  hasSaid(said: string): boolean;
   readonly latestAnswer: Answer | undefined;
   readonly latestRecord: LedgerRecord | undefined;
 }

@@ -42,7 +42,7 @@ export function viewOf(log: Log, history: History): View {
     last,
     position,
     sent: Math.max(last?.asked ?? 0, recorded < position ? recorded : 0),
-    disturbance: disturbanceOf(log.latestAnswer, history, last),
+    disturbance: disturbanceOf(log, history, last),
   };
 }
 
@@ -99,12 +99,18 @@ function withUnsealed(log: Log, history: History, sealed: Epoch | undefined, fro
 }
 
 /** A revert also leaves the latest answer off the history. Only an edit or a slide leaves its reply in it. */
-function disturbanceOf(latest: Answer | undefined, history: History, last: Sighting | undefined): Reason | undefined {
+function disturbanceOf(log: Log, history: History, last: Sighting | undefined): Reason | undefined {
+  const latest = log.latestAnswer;
   if (!latest || history.positionOfPlace(latest.at) !== undefined) return undefined;
+  // Where no anchor fits at all, an earlier reply will do, since the host may have rewritten the latest.
+  const isOurs = (said: string) => (last ? said === latest.said : log.hasSaid(said));
   const reply = history.entries
     .slice(last?.answered)
-    .findLast(({ message }) => message.role === 'assistant' && extendLink(START, message).anchor === latest.said);
+    .findLast(({ role, message }) => role === 'assistant' && isOurs(extendLink(START, message).anchor));
   if (!reply) return undefined;
-  if (!last && reply.index < latest.length) return { cause: 'history-slid', owner: 'messages[0]' };
+  const lastReply = history.entries.findLastIndex(({ role }) => role === 'assistant');
+  const isLatest = extendLink(START, reply.message).anchor === latest.said;
+  const hasMovedUp = (isLatest ? reply.index : lastReply) < latest.length;
+  if (!last && hasMovedUp) return { cause: 'history-slid', owner: 'messages[0]' };
   return { cause: 'history-edited', owner: `messages[${history.firstChange ?? last?.answered ?? 0}]` };
 }

@@ -1,10 +1,10 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { type Epoch, epochEndingAt } from '../../ledger/epoch.ts';
 import { History } from '../../ledger/history.ts';
-import type { KeyOrder } from '../../ledger/key-order.ts';
 import type { Message } from '../../ledger/message.ts';
 import { viewOf } from '../../ledger/view.ts';
 import type { ModelIdentity } from '../../routes/route.ts';
+import type { KeyOrder } from '../../util/key-order.ts';
 import type { Call } from '../call.ts';
 import type { Current } from '../plan/reconcile.ts';
 import type { Journal } from '../session/journal.ts';

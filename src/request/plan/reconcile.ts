@@ -9,6 +9,7 @@ import type { View } from '../../ledger/view.ts';
 import type { Route } from '../../routes/route.ts';
 import { sameJson } from '../../util/json.ts';
 import { reminderCarrier, toolCarrier } from '../render/carriers.ts';
+import { partsToRepeat, partsToRestate, toolsToRepeat } from './held-history.ts';
 
 /** What the model should know now. */
 export interface Current {
@@ -63,7 +64,7 @@ export function reconcile(situation: Situation, wishes: Wishes = {}): Plan {
   if (!kept) return rebuild(situation, undefined, wishes.rebuild, wishes, []);
 
   const told = toldBy(kept);
-  const changes = diffParts(told.parts, current.parts, heldByProvider(situation));
+  const changes = diffParts(told.parts, current.parts, partsToRepeat(situation));
   const erased = changes.flatMap(({ needs, key }) => (needs === 'erase' && told.parts.get(key)) || []);
   const reason = wishes.rebuild ?? reasonToRebuild(situation, kept, told, changes);
   if (reason) return rebuild(situation, kept, reason, wishes, erased);
@@ -84,12 +85,6 @@ function refrozen({ history, view, learned }: Situation, { baseline }: Epoch): E
     baseline: identify<Baseline>({ ...frozen, parent: undefined, at, edits: [], learned, reason: undefined }),
     updates: [],
   };
-}
-
-/** The provider still shows earlier updates, so a value that has gone back to the frozen one must be said again. */
-function heldByProvider({ providerHoldsHistory, unanchored }: Situation): Set<string> | undefined {
-  if (!providerHoldsHistory || !unanchored) return undefined;
-  return new Set(unanchored.updates.flatMap(({ parts = [] }) => parts.flatMap(({ key, hunks }) => (hunks ? [] : key))));
 }
 
 function reasonToRebuild(situation: Situation, epoch: Epoch, told: Told, changes: PartChange[]): Reason | undefined {
@@ -144,21 +139,21 @@ function toolChanges({ tools, deferrable, found }: Current, told: Told) {
 function updateFor(situation: Situation, epoch: Epoch, told: Told, parts: PartChange[], wishes: Wishes): Update[] {
   const { current, route, history, view } = situation;
   const { added, deferred, removed } = toolChanges(current, told);
+  const repeated = toolsToRepeat(situation, told, added);
   const carrier = reminderCarrier(route);
   const recordsReminder =
     (carrier === 'turn-scoped' && current.reminder !== '') ||
     (carrier === 'kept' && current.reminder !== told.reminder);
   const some = <ITEM>(items: readonly ITEM[] | undefined) => (items?.length ? items : undefined);
-  const body = {
+  const news = {
     parts: some(parts),
-    addedTools: some(added),
-    removedTools: some(removed),
+    addedTools: some([...added, ...repeated.added]),
+    removedTools: some([...removed, ...repeated.removed]),
     deferred: some(deferred),
     effort: current.effort === told.effort ? undefined : current.effort,
     reminder: recordsReminder ? current.reminder : undefined,
-    edits: some(wishes.immediate),
-    queued: some(wishes.queued),
   };
+  const body = { ...(!history.isPaused && news), edits: some(wishes.immediate), queued: some(wishes.queued) };
   if (Object.values(body).every((field) => field === undefined)) return [];
   return [identify<Update>({ type: 'update', parent: headOf(epoch).id, at: history.placeAt(view.position), ...body })];
 }
@@ -189,6 +184,6 @@ function rebuild(
     reason,
   });
   const fresh = { baseline, updates: [] };
-  const updates = updateFor(situation, fresh, toldBy(fresh), [], {});
+  const updates = updateFor(situation, fresh, toldBy(fresh), partsToRestate(situation, before), {});
   return { epoch: { baseline, updates }, records: [baseline, ...updates], isFresh: true, erased };
 }

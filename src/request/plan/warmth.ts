@@ -1,11 +1,11 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { type Epoch, epochEndingAt } from '../../ledger/epoch.ts';
-import { canonicalJson } from '../../ledger/key-order.ts';
 import type { Reason } from '../../ledger/reason.ts';
 import type { Answer } from '../../ledger/records.ts';
 import { lastSighting, type Sighting, type View, wasSentTo } from '../../ledger/view.ts';
 import type { Route } from '../../routes/route.ts';
 import { hash } from '../../util/hash.ts';
+import { canonicalJson } from '../../util/key-order.ts';
 import type { Step } from '../collect/step.ts';
 
 /** What this model's cache should hold of a request, judged before it is sent. */

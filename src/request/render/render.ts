@@ -64,7 +64,7 @@ export function render(renderer: Renderer, epoch: Epoch, oneOff?: string): Rende
   page.charge(HISTORY, visible.tokens);
 
   const pending = epoch.updates
-    .map((update) => ({ update, position: history.positionOfPlace(update.at) ?? 0 }))
+    .map((update) => ({ update, position: beforeSystemMessages(history, history.positionOfPlace(update.at) ?? 0) }))
     .reverse();
   const writeUpdatesUpTo = (position: number) => {
     for (let next = pending.at(-1); next && next.position <= position; next = pending.at(-1)) {
@@ -116,6 +116,13 @@ export function render(renderer: Renderer, epoch: Epoch, oneOff?: string): Rende
     tokens: { total: page.tokens, ...head.tokens, oneOff: oneOff ? estimateTokens(oneOff) : 0 },
     owners: page.owners,
   };
+}
+
+/** The host's own system messages have to stay next to the reply, so an update does not come between them. */
+function beforeSystemMessages(history: History, position: number): number {
+  let start = position;
+  while (history.roleAt(start - 1) === 'system') start--;
+  return history.roleAt(start - 1) === 'assistant' ? position : start;
 }
 
 function droppedReasoning({ log, history, route, model }: Renderer, { baseline, updates }: Epoch): number[] {

@@ -79,10 +79,12 @@ export class WireTools {
 
     const remove = carrier ? carrier.remove : undefined;
     const held = removedTools.filter((name) => this.#held.has(name));
-    if (remove && held.length > 0) native.push(remove(held));
+    const gone = removedTools.filter((name) => !addedTools.some((tool) => tool.name === name));
+    const withdrawn = remove ? gone.filter((name) => this.#held.has(name)) : [];
+    if (remove && withdrawn.length > 0) native.push(remove(withdrawn));
     note(
       'Tools that are gone and must not be called',
-      remove ? removedTools.filter((name) => !held.includes(name)) : removedTools,
+      gone.filter((name) => !withdrawn.includes(name)),
     );
     for (const name of held) {
       if (remove) this.#held.delete(name);

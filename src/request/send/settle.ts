@@ -1,11 +1,11 @@
 import type { LanguageModelV4Usage } from '@ai-sdk/provider';
 import { extendLink, START, signatureOf } from '../../ledger/anchor.ts';
 import { epochEndingAt, headOf } from '../../ledger/epoch.ts';
-import { canonicalJson, type KeyOrder } from '../../ledger/key-order.ts';
 import { type Message, partsOf, textOf } from '../../ledger/message.ts';
 import type { Answer } from '../../ledger/records.ts';
 import type { Report, Usage } from '../../report/report.ts';
 import { hash } from '../../util/hash.ts';
+import { canonicalJson, type KeyOrder } from '../../util/key-order.ts';
 import { asModelMessages } from '../call.ts';
 import type { Prepared } from '../plan/prepare.ts';
 import { replyScope } from '../tools/reply-scope.ts';

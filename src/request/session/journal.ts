@@ -1,8 +1,8 @@
 import { CapstanError } from '../../errors.ts';
-import type { KeyOrder } from '../../ledger/key-order.ts';
 import type { Answer, LedgerRecord, Log } from '../../ledger/records.ts';
 import type { Row, RowChange, Shelf, Store } from '../../stores/store.ts';
 import { hash } from '../../util/hash.ts';
+import type { KeyOrder } from '../../util/key-order.ts';
 import { answerKey, decodeRecord, encodeRecord, verified, withChecksum } from './journal-rows.ts';
 
 /** Where recovery from an overflow has got to, for one model. Stored before each retry. */
@@ -38,6 +38,7 @@ export class Journal implements Log {
   #values = new Map<string, unknown>();
   #children = new Map<string | undefined, readonly LedgerRecord[]>();
   #answers = new Map<string, readonly Answer[]>();
+  #said = new Set<string>();
   #keyOrders = new Map<string, KeyOrder>();
   readonly #unsaved = new Map<string, string>();
   #version: string | undefined;
@@ -61,6 +62,10 @@ export class Journal implements Log {
     return this.#answers.get(anchor) ?? [];
   }
 
+  hasSaid(said: string): boolean {
+    return this.#said.has(said);
+  }
+
   keyOrder(valueHash: string): KeyOrder | undefined {
     return this.#keyOrders.get(valueHash);
   }
@@ -75,6 +80,7 @@ export class Journal implements Log {
     copy.#values = new Map(this.#values);
     copy.#children = new Map(this.#children);
     copy.#answers = new Map(this.#answers);
+    copy.#said = new Set(this.#said);
     copy.#keyOrders = new Map(this.#keyOrders);
     copy.latestAnswer = this.latestAnswer;
     copy.latestRecord = this.latestRecord;
@@ -136,6 +142,7 @@ export class Journal implements Log {
     this.#values.clear();
     this.#children.clear();
     this.#answers.clear();
+    this.#said.clear();
     this.#keyOrders.clear();
     this.#unsaved.clear();
     this.latestAnswer = undefined;
@@ -177,6 +184,7 @@ export class Journal implements Log {
       const answer = JSON.parse(value) as Answer;
       this.#answers.set(answer.reply, [...this.answersEndingAt(answer.reply).filter((it) => it !== known), answer]);
       this.#values.set(key, answer);
+      this.#said.add(answer.said);
       this.latestAnswer = answer;
     } else this.#values.set(key, JSON.parse(value));
   }
