@@ -15,7 +15,10 @@ export const routeFor = ({ call, identity, modelKey }: Step, learned: Epoch['bas
 export function renderStep(step: Step, route: Route, epoch: Epoch, oneOff?: string): Rendered {
   const { journal: log, history, modelKey: model, system, call } = step;
   const hostOptions = new Map(system.map(({ providerOptions }, position) => [hostKey(position), providerOptions]));
-  return render({ log, history, route, model, toolNames: call.engine.toolNames, hostOptions }, epoch, oneOff);
+  const { toolNames, capabilities } = call.engine;
+  const followsPlainCalls =
+    call.options.session === undefined && !capabilities.some(({ reminders, edits }) => reminders ?? edits);
+  return render({ log, history, route, model, toolNames, hostOptions, followsPlainCalls }, epoch, oneOff);
 }
 
 /** The host's settings, naming the epoch's first effort where a message carries the current one. */

@@ -23,6 +23,8 @@ export interface Renderer {
   readonly route: Route;
   readonly model: string;
   readonly toolNames: ToolNames;
+  /** Earlier calls kept no ledger, and had no reminder or edit to add to their requests. */
+  readonly followsPlainCalls: boolean;
   /** The options of the host's own system messages, by part key. They may hold its cache marks. */
   readonly hostOptions: ReadonlyMap<string, SharedV4ProviderOptions | undefined>;
 }
@@ -125,10 +127,15 @@ function beforeSystemMessages(history: History, position: number): number {
   return history.roleAt(start - 1) === 'assistant' ? position : start;
 }
 
-function droppedReasoning({ log, history, route, model }: Renderer, { baseline, updates }: Epoch): number[] {
+function droppedReasoning(renderer: Renderer, { baseline, updates }: Epoch): number[] {
+  const { log, history, route, model, followsPlainCalls } = renderer;
   if (!route.bindsReasoning) return [];
   const lastFolded = route.systemUpdates ? -1 : updates.findLastIndex(({ parts }) => parts?.some(isPolicy));
-  return unboundReasoning(log, history, model, [baseline, ...updates].slice(lastFolded + 1));
+  // With nothing that varies, those calls very probably had this prefix. If not, the refusal brings a rebuild.
+  const isFixed = baseline.deferred.length === 0 && baseline.parts.every(({ dynamic }) => !dynamic);
+  const trusts = followsPlainCalls && isFixed && !baseline.reason && lastFolded < 0;
+  const from = trusts ? (history.positionOfPlace(baseline.at) ?? 0) : 0;
+  return unboundReasoning(log, history, model, [baseline, ...updates].slice(lastFolded + 1), from);
 }
 
 /** Keeps users and tools from writing the session's wrapper tags. Nothing else in their text is altered. */

@@ -48,7 +48,8 @@ export async function settle(prepared: Prepared, reply: Message, rawUsage: Langu
     {
       answer: isSealable ? answer : undefined,
       overflow: overflow.level > 0 ? [modelKey, { ...overflow, level: 0 }] : undefined,
-      keyOrders: keyOrdersOf(reply),
+      // Without a session, the next call would not know this order, and would send the host's.
+      keyOrders: call.options.session === undefined ? undefined : keyOrdersOf(reply),
       also: rows,
     },
     call.onStoreFault,
