@@ -4,6 +4,7 @@ import { mapStrings } from '../util/json.ts';
 import { arrange, canonicalJson, type KeyOrder } from '../util/key-order.ts';
 import { extendLink, type Link, START } from './anchor.ts';
 import { type Message, type Part, partsOf, payloadOf, withParts } from './message.ts';
+import { asReloaded } from './reloaded.ts';
 import { type SizedMessage, sameMessage, sized } from './sized-message.ts';
 
 /** A message of the host's history: our own copy of it, and the hashes of the history up to its end. */
@@ -46,8 +47,7 @@ export class History {
     let reused = 0;
     for (const hostMessage of messages) {
       const index = entries.length;
-      const message =
-        hostMessage.role === 'tool' ? resultsInCallOrder(hostMessage, entries[index - 1]?.message) : hostMessage;
+      const message = hostMessage.role === 'tool' ? asReloaded(hostMessage, entries[index - 1]?.message) : hostMessage;
       const old = reused === index ? known[index] : undefined;
       if (old && sameMessage(message, old.message)) {
         entries.push(old);
@@ -157,12 +157,4 @@ function stillRunning(before: readonly string[], message: Message): readonly str
     if (part.type === 'tool-result' && running.length > 0) running = running.filter((id) => id !== part.toolCallId);
   }
   return running;
-}
-
-/** Results arrive in the order in which tools finish or are approved, but come back from a UI in the calls' order. */
-function resultsInCallOrder(message: Extract<Message, { role: 'tool' }>, previous: Message | undefined): Message {
-  if (message.content.length < 2 || previous?.role !== 'assistant') return message;
-  const ranks = new Map(previous.content.map((part, rank) => [part.type === 'tool-call' && part.toolCallId, rank]));
-  const rankOf = (part: Part) => (part.type === 'tool-result' ? ranks.get(part.toolCallId) : undefined) ?? ranks.size;
-  return { ...message, content: message.content.toSorted((a, b) => rankOf(a) - rankOf(b)) };
 }

@@ -19,6 +19,7 @@ import { KeepAlive } from './send/keep-alive.ts';
 import { Journal } from './session/journal.ts';
 import { LEDGER_SPACE, quotePrefix } from './session/journal-rows.ts';
 import { bytesOf, type Session, type Whose } from './session/session.ts';
+import { mayVary } from './tool-schema.ts';
 
 // A session that drops out costs one read of its ledger and one pass over its history.
 const REMEMBERED_BYTES = 80_000_000;
@@ -65,7 +66,6 @@ export class Engine {
     const { search_tools: search = 'search_tools', use_tool: use = 'use_tool' } = options.toolNames ?? {};
     this.toolNames = { search, use };
     const defers = capabilities.some(({ defer }) => defer);
-    this.toolsVary = defers || capabilities.some(({ tools }) => typeof tools === 'function');
     this.reservedNames = new Map(
       [use, ...(defers ? [search] : [])].map((name) => [name, 'Capstan itself (see the toolNames option)']),
     );
@@ -77,6 +77,10 @@ export class Engine {
     const fixed = capabilities.map((it) => [it, typeof it.tools === 'function' ? undefined : it.tools] as const);
     const merged = mergeTools(fixed, this.reservedNames);
     this.staticTools = Object.fromEntries(Array.from(merged, ([name, { tool }]) => [name, tool]));
+    this.toolsVary =
+      defers ||
+      capabilities.some(({ tools }) => typeof tools === 'function') ||
+      Object.values(this.staticTools).some(mayVary);
     for (const capability of capabilities) {
       // One that a parent shares with its subagent stays the parent's, whichever of them comes first.
       const holder = installedFor.get(capability);

@@ -13,6 +13,10 @@ export function cachedSchema({ inputSchema }: Pick<Tool, 'inputSchema'>): Schema
   return schema;
 }
 
+/** The AI SDK itself may reveal or reword such a tool from one step to the next. */
+export const mayVary = ({ deferLoading, description }: Tool): boolean =>
+  deferLoading === true || typeof description === 'function';
+
 const TOKENS_PER_DEFINITION = 10;
 
 export function definitionTokens(definition: ToolDefinition): number {

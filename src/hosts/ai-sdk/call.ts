@@ -1,7 +1,7 @@
 import type { LanguageModel, ModelMessage, PrepareStepFunction, Tool, ToolApprovalConfiguration, ToolSet } from 'ai';
 import { jsonSchema } from 'ai';
 import type { HostPort, HostRun, RunOptions } from '../../request/host.ts';
-import { cachedSchema } from '../../request/tool-schema.ts';
+import { cachedSchema, mayVary } from '../../request/tool-schema.ts';
 import { aroundExecute, unavailable } from '../../request/tools/run-tool.ts';
 import { resolveModel } from '../../util/resolve-model.ts';
 import { type ApprovalContext, judgeNested } from './nested-calls.ts';
@@ -34,7 +34,8 @@ export async function prepareCall(port: HostPort, input: CallInput): Promise<Hos
     context,
     transient,
     cache,
-    hostToolsVary: activeTools !== undefined || prepareStep !== undefined,
+    hostToolsVary:
+      activeTools !== undefined || prepareStep !== undefined || Object.values(input.tools ?? {}).some(mayVary),
     model: model === undefined ? undefined : async () => resolveModel(model),
     judgeNested(nested) {
       const originals = { ...port.staticTools, ...input.tools };
