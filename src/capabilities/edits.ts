@@ -69,7 +69,7 @@ export interface EditsScope<CONTEXT = unknown> extends Scope<CONTEXT> {
   readonly learnedWindow: number | undefined;
   /** How many times in a row the provider has refused this request as too long. */
   readonly overflows: number;
-  /** True while the provider should still hold the conversation in its cache. */
+  /** True while `ask` should find the conversation in the provider's cache. */
   readonly warm: boolean;
   /** Asks the model a one-off question behind the conversation as it stands, reading its cache. */
   ask(question: string, options?: { maxOutputTokens?: number }): Promise<string>;

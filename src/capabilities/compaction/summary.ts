@@ -97,7 +97,8 @@ function userWords({ scope: { messages }, budget, before, trimmer }: SummaryJob)
   const quote = ({ index, message }: (typeof asked)[number]) => {
     const limit = index === current ? budget.space / 4 : Math.min(budget.space / 10, 4 * budget.quoted);
     const label = index === current ? 'The user’s current request' : 'The user wrote';
-    return `${label}: ${JSON.stringify(trimmer.cut(textOfMessage(message), limit, messageId(index)))}`;
+    const files = partsOf(message).some(({ type }) => type === 'file') ? ` (id ${messageId(index)})` : '';
+    return `${label}: ${JSON.stringify(trimmer.cut(textOfMessage(message), limit, messageId(index)))}${files}`;
   };
   const recent: string[] = [];
   let room = budget.quoted;

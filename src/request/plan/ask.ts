@@ -5,6 +5,7 @@ import { userMessage } from '../../ledger/message.ts';
 import type { Edit, Update } from '../../ledger/records.ts';
 import type { View } from '../../ledger/view.ts';
 import type { ModelIdentity } from '../../routes/route.ts';
+import { sameJson } from '../../util/json.ts';
 import type { Step } from '../collect/step.ts';
 import { compose, renderStep, routeFor } from '../render/compose.ts';
 import { HISTORY } from '../render/render.ts';
@@ -32,20 +33,29 @@ export async function askBehind(
   const rendered = renderStep(step, route, epoch, wrap('reminder', epoch.baseline.tag, question));
   const end = warmth.previous ? rendered.endOf(warmth.previous.asked) : rendered.baselineEnd;
   const { params } = compose(step, route, epoch, rendered, { tailEnd: end });
-  // A choice that demands a call would get no text. Any other must stay, since it may be part of the cache key.
-  const demandsCall = params.toolChoice?.type === 'required' || params.toolChoice?.type === 'tool';
-  const settings = { maxOutputTokens, responseFormat: undefined, stopSequences: undefined };
-  const request = { ...params, ...settings, toolChoice: demandsCall ? { type: 'auto' as const } : params.toolChoice };
+  const request = { ...forProse(params), maxOutputTokens };
   return ask(step, step.model, step.identity, request, warmth.expected, rendered.owners);
 }
 
+/** False where the settings that a question has to change are part of the cache key. */
+export const questionReadsCache = ({ params }: Step, { route, warmth }: Draft): boolean =>
+  warmth.expected > 0 && sameJson(route.settings(forProse(params)), route.settings(params));
+
+/** Without the settings that would keep the model from answering in prose. The others may be part of the cache key. */
+function forProse(params: LanguageModelV4CallOptions): LanguageModelV4CallOptions {
+  const demandsCall = params.toolChoice?.type === 'required' || params.toolChoice?.type === 'tool';
+  const toolChoice = demandsCall ? { type: 'auto' as const } : params.toolChoice;
+  return { ...params, toolChoice, responseFormat: undefined, stopSequences: undefined };
+}
+
 export function askAlone(step: Step, question: string, { maxOutputTokens, model }: AskOptions = {}): Promise<string> {
-  const { abortSignal, headers } = step.params;
+  const { abortSignal, headers, providerOptions } = step.params;
   const params = {
     prompt: [userMessage(question)],
     maxOutputTokens,
     abortSignal,
-    headers: model ? undefined : headers,
+    // They may say where the conversation's text is allowed to go, and whether it may be kept.
+    ...(!model && { headers, providerOptions }),
   };
   return ask(step, model ?? step.model, model ?? step.identity, params, 0, new Map([[HISTORY, 1]]));
 }

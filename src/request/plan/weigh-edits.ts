@@ -7,7 +7,7 @@ import { sameJson } from '../../util/json.ts';
 import { asModelMessages } from '../call.ts';
 import type { Step } from '../collect/step.ts';
 import { lifetimesFor } from '../render/marks.ts';
-import { askAlone, askBehind } from './ask.ts';
+import { askAlone, askBehind, questionReadsCache } from './ask.ts';
 import type { Attempt, Draft } from './prepare.ts';
 import { anchorProposal } from './proposals.ts';
 import type { Wishes } from './reconcile.ts';
@@ -138,7 +138,7 @@ async function gather(
     },
     learnedWindow: window,
     overflows: level,
-    warm: standing.warmth.expected > 0,
+    warm: questionReadsCache(step, standing),
     ask: (question, options) => askBehind(step, view, standing, proposals.immediate, question, options),
     askAlone: (question, options) => askAlone(step, question, options),
   };

@@ -1,15 +1,26 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
+import type { ModelMessage } from 'ai';
 import type { Capability, NestedCall, ReplyScope, Scope } from '../../capabilities/capability.ts';
 import { CapstanError } from '../../errors.ts';
 import { type Message, partsOf, textOf, userMessage } from '../../ledger/message.ts';
 import type { Usage } from '../../report/report.ts';
-import { asModelMessages, Call } from '../call.ts';
+import { asModelMessages, Call, type Moment } from '../call.ts';
 import { wrapModel } from '../wrap-model.ts';
 
-export function toolScope(call: Call, capability: Capability, abortSignal: AbortSignal | undefined): ReplyScope {
-  const messages = () => asModelMessages(call.last?.history.entries ?? []);
-  return replyScope(call, call.scope(capability, { messages, abortSignal }));
+/** What a host gives a tool. */
+interface ToolOptions {
+  readonly abortSignal?: AbortSignal;
+  readonly messages?: readonly ModelMessage[];
 }
+
+/** The host's own messages stand in where no request has been seen, as when an approval resumes in a new process. */
+export const toolMoment = (call: Call, { abortSignal, messages = [] }: ToolOptions): Moment => ({
+  abortSignal,
+  messages: () => (call.last ? asModelMessages(call.last.history.entries) : [...messages]),
+});
+
+export const toolScope = (call: Call, capability: Capability, options: ToolOptions): ReplyScope =>
+  replyScope(call, call.scope(capability, toolMoment(call, options)));
 
 export function replyScope(call: Call, scope: Scope): ReplyScope {
   const { last } = call;
@@ -68,7 +79,7 @@ export async function insideWrappers(
     if (!capability) return execute(input);
     const next = (given: unknown = input) => enter(depth + 1, given);
     return capability.wrapTool?.(
-      Object.assign(toolScope(call, capability, abortSignal), { toolName, toolCallId, input, execute: next }),
+      Object.assign(toolScope(call, capability, { abortSignal }), { toolName, toolCallId, input, execute: next }),
     );
   };
   await call.checkContext();

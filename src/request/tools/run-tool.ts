@@ -2,9 +2,9 @@ import type { Tool } from 'ai';
 import type { ToolEntry } from '../../capabilities/combine.ts';
 import { withScope } from '../../capabilities/tool-scope.ts';
 import { CapstanError } from '../../errors.ts';
-import { asModelMessages, type Call } from '../call.ts';
+import type { Call } from '../call.ts';
 import { cachedSchema } from '../tool-schema.ts';
-import { insideWrappers, toolScope } from './reply-scope.ts';
+import { insideWrappers, toolMoment, toolScope } from './reply-scope.ts';
 
 type Execute = NonNullable<Tool['execute']>;
 
@@ -13,20 +13,18 @@ export const unavailable = (name: string): CapstanError =>
 
 /** A capability's tool, tied to one call: it gets its scope, runs inside `wrapTool`, and only while it is offered. */
 export function bindTool(call: Call, name: string, { owner, tool }: ToolEntry): Tool {
-  const checkOffered = async (abortSignal: AbortSignal | undefined) => {
+  const checkOffered = async (options: Options) => {
     await call.checkContext();
     const { tools } = owner;
     if (typeof tools !== 'function') return;
-    const moment = { abortSignal, messages: () => asModelMessages(call.last?.history.entries ?? []) };
-    const offered = await call.hook(owner, 'tools', moment, tools, () => ({}));
+    const offered = await call.hook(owner, 'tools', toolMoment(call, options), tools, () => ({}));
     if (!Object.entries(offered ?? {}).some(([key, value]) => key === name && value)) throw unavailable(name);
   };
-  const scoped = <OPTIONS extends object>(options: OPTIONS) =>
-    withScope(options, toolScope(call, owner, (options as { abortSignal?: AbortSignal }).abortSignal));
+  const scoped = <OPTIONS extends object>(options: OPTIONS) => withScope(options, toolScope(call, owner, options));
   const { needsApproval } = tool;
   return {
     ...aroundExecute(tool, async (input, options, execute) => {
-      await checkOffered(options.abortSignal);
+      await checkOffered(options);
       const { toolCallId, abortSignal } = options;
       return insideWrappers(call, { toolName: name, toolCallId, input, abortSignal }, (given) =>
         execute(given, scoped(options)),
