@@ -8,6 +8,11 @@ import { checkCapability, HOOKS } from './define-capability.ts';
 
 const MAX_NESTING = 32;
 const MAX_TOOLS = 10_000;
+// For one capability. The text would fill a window of a million tokens.
+const MAX_PARTS = 50_000;
+const MAX_INSTRUCTION_CHARS = 4_000_000;
+// A reminder is paid for in full on every step.
+const MAX_REMINDER_CHARS = 100_000;
 
 /** Marks the result of `capabilities()`, which joins another agent only through its members. */
 export const GROUP = Symbol.for('capstan.group');
@@ -53,7 +58,9 @@ function checkEntry(capability: unknown, path: string): void {
 export function ownedParts(owner: string, instructions: Instructions, dynamic: boolean): OwnedPart[] {
   const refuse = (problem: string) => new CapstanError('invalid-capability', `Capability "${owner}": ${problem}`);
   const parts = new Map<string, OwnedPart>();
-  for (const [position, item] of [instructions].flat().entries()) {
+  const items = [instructions].flat();
+  checkSize(owner, 'instructions', items.length, MAX_PARTS, 'parts');
+  for (const [position, item] of items.entries()) {
     if (item === undefined || item === null) continue;
     const part = typeof item === 'string' ? { content: item, dynamic } : item;
     const id = String(part.id ?? position);
@@ -75,7 +82,32 @@ export function ownedParts(owner: string, instructions: Instructions, dynamic: b
       onChange,
     });
   }
+  const chars = parts.values().reduce((sum, { content }) => sum + content.length, 0);
+  checkSize(owner, 'instructions', chars, MAX_INSTRUCTION_CHARS, 'characters');
   return [...parts.values()];
+}
+
+/** What a capability gave as reminders, checked. Blank ones are left out. */
+export function checkedReminders(owner: string, given: unknown): string[] {
+  const reminders = [given].flat().filter((reminder): reminder is string => {
+    if (typeof reminder === 'string') return reminder.trim() !== '';
+    if (!reminder) return false;
+    throw new CapstanError(
+      'invalid-capability',
+      `Capability "${owner}": reminders must return a string or a list of strings.`,
+    );
+  });
+  const chars = reminders.reduce((sum, { length }) => sum + length, 0);
+  checkSize(owner, 'reminders', chars, MAX_REMINDER_CHARS, 'characters');
+  return reminders;
+}
+
+function checkSize(owner: string, hook: string, size: number, limit: number, unit: string): void {
+  if (size <= limit) return;
+  throw new CapstanError(
+    'limit-exceeded',
+    `Capability "${owner}": its ${hook} have ${size} ${unit}, and the limit is ${limit}. Let a tool fetch the rest.`,
+  );
 }
 
 export interface ToolEntry {

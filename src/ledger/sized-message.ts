@@ -1,4 +1,4 @@
-import { hasString, sameJson } from '../util/json.ts';
+import { isPlainObject, sameJson } from '../util/json.ts';
 import { isReasoning, type Message, type Part, partsOf, tokensOf } from './message.ts';
 
 /**
@@ -32,7 +32,7 @@ export function sized(index: number, message: Message): SizedMessage {
     isEmpty: parts.length === 0,
     hasReasoning: parts.some(isReasoning),
     hasOptions: message.providerOptions !== undefined || parts.some(hasOptions),
-    hasTags: hasString(message.content, looksLikeTag),
+    hasTags: hasTagText(message.content),
     toolNames: toolNames.length > 0 ? toolNames : undefined,
   };
 }
@@ -40,7 +40,11 @@ export function sized(index: number, message: Message): SizedMessage {
 const hasOptions = (part: Part) =>
   part.providerOptions !== undefined || (part.type === 'tool-result' && 'providerOptions' in part.output);
 
-const looksLikeTag = (text: string) => text.includes('<') && /<[\s/]*[a-z]+-/.test(text);
+function hasTagText(value: unknown): boolean {
+  if (typeof value === 'string') return value.includes('<') && /<[\s/]*[a-z]+-/.test(value);
+  if (Array.isArray(value)) return value.some(hasTagText);
+  return isPlainObject(value) && Object.keys(value).some((key) => hasTagText(key) || hasTagText(value[key]));
+}
 
 /** `sameJson` for messages, which runs over the whole history on every step and so spells out the usual parts. */
 export function sameMessage(a: Message, b: Message): boolean {

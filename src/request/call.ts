@@ -4,7 +4,6 @@ import type { Capability, MaybePromise, Scope } from '../capabilities/capability
 import type { States } from '../capabilities/state.ts';
 import { CapstanError, messageOf } from '../errors.ts';
 import type { OwnedPart } from '../instructions/part.ts';
-import type { Message } from '../ledger/message.ts';
 import type { Engine } from './engine.ts';
 import { isSetUpFault, runHook } from './hooks.ts';
 import type { RunOptions } from './host.ts';
@@ -180,7 +179,3 @@ export class Call {
     return states;
   }
 }
-
-/** A provider's messages are the AI SDK's model messages in their plainest form. */
-export const asModelMessages = (entries: readonly { readonly message: Message }[]): readonly ModelMessage[] =>
-  entries.map(({ message }) => message as ModelMessage);

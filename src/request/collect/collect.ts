@@ -1,6 +1,6 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import type { Capability } from '../../capabilities/capability.ts';
-import { ownedParts } from '../../capabilities/combine.ts';
+import { checkedReminders, ownedParts } from '../../capabilities/combine.ts';
 import { CapstanError, messageOf } from '../../errors.ts';
 import { CAPSTAN, HOST, inPromptOrder, type OwnedPart, ownerOf, partKey } from '../../instructions/part.ts';
 import { type Epoch, toldBy } from '../../ledger/epoch.ts';
@@ -8,8 +8,9 @@ import type { History } from '../../ledger/history.ts';
 import { type Message, textOf } from '../../ledger/message.ts';
 import type { OwnedTool } from '../../ledger/records.ts';
 import { sortedBy } from '../../util/compare.ts';
-import { asModelMessages, type Call, type Moment } from '../call.ts';
+import type { Call, Moment } from '../call.ts';
 import type { Current } from '../plan/reconcile.ts';
+import { asModelMessages } from '../read-only.ts';
 import { definitionOf } from '../tool-schema.ts';
 import type { StepTools } from './collect-tools.ts';
 import { foundTools } from './deferral.ts';
@@ -72,16 +73,15 @@ function partsOf(call: Call, capability: Capability, moment: Moment, lastEpoch: 
 }
 
 async function remindersOf(call: Call, capability: Capability, moment: Moment): Promise<string[]> {
-  if (!capability.reminders) return [];
-  const reminders = [await call.hook(capability, 'reminders', moment, capability.reminders, () => undefined)].flat();
-  return reminders.filter((reminder): reminder is string => {
-    if (typeof reminder === 'string') return reminder.trim() !== '';
-    if (!reminder) return false;
-    throw new CapstanError(
-      'invalid-capability',
-      `Capability "${capability.id}": reminders must return a string or a list of strings.`,
-    );
-  });
+  const { id, reminders } = capability;
+  if (!reminders) return [];
+  return call.hook(
+    capability,
+    'reminders',
+    moment,
+    async (scope) => checkedReminders(id, await reminders(scope)),
+    () => [],
+  );
 }
 
 async function toolsOf(call: Call, { params, history, stepTools, lastEpoch }: Sources) {

@@ -1,11 +1,11 @@
-import type { EditedMessage, EditsScope, ProposedEdit, ProposedSummary, Urgency } from '../../capabilities/edits.ts';
+import type { EditsScope, ProposedEdit, ProposedSummary, Urgency } from '../../capabilities/edits.ts';
 import { applyEdits, targetOf } from '../../ledger/edits.ts';
 import { toldBy } from '../../ledger/epoch.ts';
 import type { Edit, QueuedEdit } from '../../ledger/records.ts';
 import type { View } from '../../ledger/view.ts';
 import { sameJson } from '../../util/json.ts';
-import { asModelMessages } from '../call.ts';
 import type { Step } from '../collect/step.ts';
+import { asModelMessages, readOnly } from '../read-only.ts';
 import { lifetimesFor } from '../render/marks.ts';
 import { askAlone, askBehind, questionReadsCache } from './ask.ts';
 import type { Attempt, Draft } from './prepare.ts';
@@ -126,7 +126,7 @@ async function gather(
   const scale = scaleOf(step, standing);
   const { total, baseline } = standing.rendered.tokens;
   const extras: Omit<EditsScope, keyof ReturnType<typeof call.scope>> = {
-    history: edited.messages as readonly EditedMessage[],
+    history: edited.messages.map(readOnly),
     summary: edited.summary,
     toolMetadata: (toolName) => step.stepTools?.entries.get(toolName)?.tool.metadata,
     sent: view.sent,
@@ -145,7 +145,8 @@ async function gather(
   const moment = { abortSignal: params.abortSignal, messages: () => asModelMessages(history.entries) };
   const proposed = await Promise.all(
     editorsOf(step).map(async (capability) => {
-      const propose = (scope: ReturnType<typeof call.scope>) => capability.edits?.(Object.assign(scope, extras));
+      const propose = (scope: ReturnType<typeof call.scope>) =>
+        capability.edits?.(Object.assign(scope, extras, { history: [...extras.history] }));
       return [capability.id, (await call.hook(capability, 'edits', moment, propose, () => [])) ?? []] as const;
     }),
   );

@@ -9,7 +9,7 @@ import { type Message, type Part, partsOf, userMessage, withParts } from '../../
 import { unboundReasoning } from '../../ledger/reasoning.ts';
 import type { Log, ToolDefinition } from '../../ledger/records.ts';
 import type { Route } from '../../routes/route.ts';
-import { mapStrings } from '../../util/json.ts';
+import { isPlainObject } from '../../util/json.ts';
 import { estimateTokens } from '../../util/tokens.ts';
 import { Page } from './page.ts';
 import { toWireCalls } from './use-tool.ts';
@@ -141,7 +141,12 @@ function droppedReasoning(renderer: Renderer, { baseline, updates }: Epoch): num
 /** Keeps users and tools from writing the session's wrapper tags. Nothing else in their text is altered. */
 function withTagsEscaped(message: Message, tag: string): Message {
   if (message.role === 'system') return message;
+  const escaped = (value: unknown): unknown => {
+    if (typeof value === 'string') return escapeTags(value, tag);
+    if (Array.isArray(value)) return value.map(escaped);
+    return isPlainObject(value) ? Object.fromEntries(Object.entries(value).map((entry) => entry.map(escaped))) : value;
+  };
   const escapeIn = (part: Part) =>
-    part.type === 'tool-result' || message.role === 'user' ? mapStrings(part, (text) => escapeTags(text, tag)) : part;
+    part.type === 'tool-result' || message.role === 'user' ? (escaped(part) as Part) : part;
   return withParts(message, partsOf(message).map(escapeIn));
 }

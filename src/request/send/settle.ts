@@ -6,8 +6,8 @@ import type { Answer } from '../../ledger/records.ts';
 import type { Report, Usage } from '../../report/report.ts';
 import { hash } from '../../util/hash.ts';
 import { canonicalJson, type KeyOrder } from '../../util/key-order.ts';
-import { asModelMessages } from '../call.ts';
 import type { Prepared } from '../plan/prepare.ts';
+import { asModelMessages } from '../read-only.ts';
 import { replyScope } from '../tools/reply-scope.ts';
 import { reportOf, usageOf } from './report-request.ts';
 

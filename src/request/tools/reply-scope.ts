@@ -4,7 +4,8 @@ import type { Capability, NestedCall, ReplyScope, Scope } from '../../capabiliti
 import { CapstanError } from '../../errors.ts';
 import { type Message, partsOf, textOf, userMessage } from '../../ledger/message.ts';
 import type { Usage } from '../../report/report.ts';
-import { asModelMessages, Call, type Moment } from '../call.ts';
+import { Call, type Moment } from '../call.ts';
+import { asModelMessages } from '../read-only.ts';
 import { wrapModel } from '../wrap-model.ts';
 
 /** What a host gives a tool. */
@@ -41,8 +42,8 @@ export function replyScope(call: Call, scope: Scope): ReplyScope {
     },
   };
   const { summary, messages = [] } = last?.visible ?? {};
-  const lead = summary === undefined ? [] : [{ message: userMessage(summary) }];
-  const visibleMessages = { enumerable: true, get: () => asModelMessages([...lead, ...messages]) };
+  const lead = summary === undefined ? [] : [userMessage(summary) as ModelMessage];
+  const visibleMessages = { enumerable: true, get: () => [...lead, ...asModelMessages(messages)] };
   return Object.defineProperties(Object.assign(scope, extras), { visibleMessages }) as ReplyScope;
 }
 
