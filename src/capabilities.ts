@@ -64,9 +64,9 @@ export interface Capabilities<CONTEXT = unknown, TOOLS extends ToolSet = ToolSet
 
   /** Copies a session's ledger and state, so that a copy of its messages stays warm. */
   fork(options: { from: string; to: string; user?: string }): Promise<void>;
-  /** Removes all that is stored of a user, or of one session. */
+  /** Removes all that is stored of a user, or of one session. Calls that are running store no more of it. */
   erase(options: { user: string } | { session: string; user?: string }): Promise<void>;
-  /** Stops servers and timers, and closes the default store. */
+  /** Stops servers and timers, and closes the default store. Later calls are refused. */
   close(): Promise<void>;
 }
 
@@ -126,7 +126,7 @@ export function capabilities<const LIST extends readonly AnyCapability[]>(
     },
     async tools(input: RunOptions = {}) {
       checkOptions('tools()', identitySchema, input);
-      return port.startRun(input).tools({ hostToolNames: [] });
+      return port.startRun({ ...input, isReusable: true }).tools({ hostToolNames: [] });
     },
     inspect: (request: CallInput) => inspectCall(port, request),
     async fork(forkOptions: Parameters<Capabilities['fork']>[0]) {

@@ -9,7 +9,7 @@ import { isSetUpFault, runHook } from './hooks.ts';
 import type { RunOptions } from './host.ts';
 import type { CacheOptions } from './options.ts';
 import { Journal } from './session/journal.ts';
-import type { Exchange, Session } from './session/session.ts';
+import type { Exchange, Session, Whose } from './session/session.ts';
 import { cachedSchema } from './tool-schema.ts';
 
 /** What a hook can see of the step that it runs for. */
@@ -32,7 +32,6 @@ export class Call {
   readonly engine: Engine;
   readonly options: RunOptions;
   readonly cache: CacheOptions;
-  readonly session: Session;
   /** On a side branch, the parts are those of the trunk, and no hook runs. */
   readonly inheritedParts: readonly OwnedPart[] | undefined;
   /** True if nothing of this call may reach the store or the session's next request. */
@@ -40,6 +39,8 @@ export class Call {
   /** Warnings for the next report. */
   readonly warnings = new Set<string>();
 
+  readonly #session: Session;
+  readonly #wasErased: ((whose: Whose) => boolean) | undefined;
   #last: Exchange | undefined;
   #branch: Journal | undefined;
   readonly #states = new Map<Capability, States>();
@@ -54,10 +55,16 @@ export class Call {
     this.engine = engine;
     this.options = options;
     this.cache = { ...engine.options.cache, ...options.cache };
-    this.session = trunk ? { journal: trunk.journal, history: trunk.exchange.history } : engine.session(options);
+    this.#wasErased = options.isReusable ? undefined : engine.watchErasures();
+    this.#session = trunk ? { journal: trunk.journal, history: trunk.exchange.history } : engine.session(options);
     this.inheritedParts = trunk?.exchange.parts;
     this.isAside = Boolean(options.transient || trunk || leavesNoTrace);
     this.#branch = trunk?.journal.branch();
+  }
+
+  get session(): Session {
+    const { engine, options } = this;
+    return options.isReusable && options.session !== undefined ? engine.session(options) : this.#session;
   }
 
   get last(): Exchange | undefined {
@@ -174,7 +181,8 @@ export class Call {
 
   #statesOf(capability: Capability): States {
     const { engine, options } = this;
-    const states = this.#states.get(capability) ?? engine.states(capability.id, options, { transient: this.isAside });
+    const rules = { transient: this.isAside, wasErased: this.#wasErased };
+    const states = this.#states.get(capability) ?? engine.states(capability.id, options, rules);
     this.#states.set(capability, states);
     return states;
   }

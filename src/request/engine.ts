@@ -16,20 +16,29 @@ import { Notices } from './notices.ts';
 import type { CapabilitiesOptions } from './options.ts';
 import type { ToolNames } from './render/wire-tools.ts';
 import { KeepAlive } from './send/keep-alive.ts';
+import { Erasures } from './session/erasures.ts';
 import { Journal } from './session/journal.ts';
 import { LEDGER_SPACE, quotePrefix } from './session/journal-rows.ts';
 import { bytesOf, type Session, type Whose } from './session/session.ts';
+import { timedStore } from './session/timed-store.ts';
 import { mayVary } from './tool-schema.ts';
 
 // A session that drops out costs one read of its ledger and one pass over its history.
 const REMEMBERED_BYTES = 80_000_000;
 const REMEMBERED_ROUTES = 500;
 const DEFAULT_HOOK_TIMEOUT_MS = 30_000;
+// Or the hooks' limit, if that is less.
+const STORE_TIMEOUT_MS = 10_000;
 
 /** A nested agent is handed its parent's store, which may be the default one. */
 const defaultStores = new WeakSet<Store>();
 /** The agent for which each capability was last installed. */
 const installedFor = new WeakMap<Capability, string>();
+
+interface StateRules {
+  readonly transient?: boolean;
+  readonly wasErased?: (whose: Whose) => boolean;
+}
 
 /** What all calls of one agent share. */
 export class Engine {
@@ -53,6 +62,9 @@ export class Engine {
   readonly #sessions = new Lru<Session>(REMEMBERED_BYTES);
   readonly #routes = new Lru<Route>(REMEMBERED_ROUTES);
   readonly #states: ShelfStates;
+  readonly #erasures: Erasures;
+  readonly #timedStore: Store;
+  #closing: Promise<void> | undefined;
 
   constructor(capabilities: readonly Capability[], options: CapabilitiesOptions) {
     this.agent = options.id ?? 'agent';
@@ -60,9 +72,11 @@ export class Engine {
     this.options = options;
     this.store = options.store ?? sqliteStore();
     if (!options.store) defaultStores.add(this.store);
-    this.#states = new ShelfStates(this.store);
     this.notices = new Notices(options);
     this.hookTimeoutMs = options.hookTimeoutMs ?? DEFAULT_HOOK_TIMEOUT_MS;
+    this.#erasures = Erasures.of(this.store);
+    this.#timedStore = timedStore(this.store, Math.min(STORE_TIMEOUT_MS, this.hookTimeoutMs), this.#erasures);
+    this.#states = new ShelfStates(this.#timedStore);
     const { search_tools: search = 'search_tools', use_tool: use = 'use_tool' } = options.toolNames ?? {};
     this.toolNames = { search, use };
     const defers = capabilities.some(({ defer }) => defer);
@@ -90,6 +104,19 @@ export class Engine {
     }
   }
 
+  get isClosed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  checkOpen(): void {
+    if (this.isClosed)
+      throw new CapstanError('closed', `Agent "${this.agent}" was closed. Make a new one with capabilities().`);
+  }
+
+  watchErasures(): (whose: Whose) => boolean {
+    return this.#erasures.watch(this.agent);
+  }
+
   shelf({ user = '', session = '' }: Whose, space: string): Shelf {
     return { agent: this.agent, user, session, space };
   }
@@ -98,8 +125,10 @@ export class Engine {
   session(whose: Whose): Session {
     if (whose.session === undefined) return { journal: new Journal() };
     const known = this.#sessions.get(keyOf(whose));
-    if (known) return known;
-    const session = { journal: new Journal({ store: this.store, shelf: this.shelf(whose, LEDGER_SPACE) }) };
+    if (known && !known.journal.isErased) return known;
+    const shelf = this.shelf(whose, LEDGER_SPACE);
+    const wasErased = this.watchErasures();
+    const session = { journal: new Journal({ store: this.#timedStore, shelf, isErased: () => wasErased(shelf) }) };
     this.#sessions.set(keyOf(whose), session, bytesOf(session));
     return session;
   }
@@ -116,8 +145,15 @@ export class Engine {
     return route;
   }
 
-  states(owner: string, { user, session }: Whose, { transient = false } = {}): States {
-    const on = (whose: Whose): State => this.#states.on(this.shelf(whose, `state:${owner}`));
+  states(owner: string, { user, session }: Whose, { transient, wasErased }: StateRules = {}): States {
+    const on = (whose: Whose): State => {
+      const state = this.#states.on(this.shelf(whose, `state:${owner}`));
+      const refuse = () =>
+        Promise.reject(
+          new CapstanError('closed', 'This user or session was erased during the call, so nothing more is stored.'),
+        );
+      return { ...state, set: (...entry) => (wasErased?.(whose) ? refuse() : state.set(...entry)) };
+    };
     const stored = session === undefined ? undefined : on({ user, session });
     return {
       session: stored && !transient ? stored : scratchState(stored),
@@ -135,7 +171,7 @@ export class Engine {
   /** Removes stored text of an untrusted part from one session, from a user's sessions, or from all. */
   purge(whose: Whose, keyPrefix: string): Promise<void> {
     this.keepAlive.stop(whose);
-    return this.store.erase({ agent: this.agent, ...defined(whose), space: LEDGER_SPACE }, keyPrefix);
+    return this.#timedStore.erase({ agent: this.agent, ...defined(whose), space: LEDGER_SPACE }, keyPrefix);
   }
 
   purgerOf(owner: string): Installation['purge'] {
@@ -143,6 +179,7 @@ export class Engine {
   }
 
   async fork({ from, to, user }: { from: string; to: string; user?: string }): Promise<void> {
+    this.checkOpen();
     await this.#checkHasNoUser('fork()', { user, session: from });
     const shelves = await this.store.shelves({ agent: this.agent, user: user ?? '', session: from });
     const copies = shelves
@@ -154,17 +191,26 @@ export class Engine {
   }
 
   async erase(whose: Whose): Promise<void> {
+    this.checkOpen();
     await this.#checkHasNoUser('erase()', whose);
     const { user = '', session } = whose;
     this.keepAlive.stop({ user, session });
-    await this.store.erase({ agent: this.agent, ...defined({ user, session }) });
+    const filter = { agent: this.agent, ...defined({ user, session }) };
+    await this.#erasures.during(this.agent, filter, () => this.store.erase(filter));
     if (session === undefined) this.#sessions.clear();
     else this.#sessions.delete(keyOf({ user, session }));
     this.#states.clear();
   }
 
+  /** Only the first call closes anything, or hears of a failure. */
+  close(): Promise<void> {
+    if (this.#closing) return this.#closing.catch(() => undefined);
+    this.#closing = this.#closeAll();
+    return this.#closing;
+  }
+
   /** Closes everything even if one part fails. A store that the caller gave is the caller's to close. */
-  async close(): Promise<void> {
+  async #closeAll(): Promise<void> {
     this.keepAlive.stop({});
     const closed = await Promise.allSettled(this.capabilities.map(async (capability) => capability.close?.()));
     this.#sessions.clear();

@@ -22,6 +22,8 @@ export interface RunOptions {
   readonly transient?: boolean;
   /** Overrides the agent's cache options for this call. */
   readonly cache?: CacheOptions;
+  /** The application may keep this run for many calls, so an erase does not end it. */
+  readonly isReusable?: boolean;
   /** The host may switch its own tools on and off between steps. */
   readonly hostToolsVary?: boolean;
   /** The host shortens history and recovers from overflow by itself, so edits are not asked for. */

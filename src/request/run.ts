@@ -26,6 +26,7 @@ export class Run implements HostRun {
   #stepTools: StepTools | undefined;
 
   constructor(engine: Engine, options: RunOptions) {
+    engine.checkOpen();
     checkOptions('The options of this call', runOptionsSchema, options);
     const call = new Call(engine, options);
     this.#call = call;
@@ -35,6 +36,7 @@ export class Run implements HostRun {
 
   async tools(step: StepInput): Promise<ToolSet> {
     const call = this.#call;
+    call.engine.checkOpen();
     const stepTools = await collectTools(call, step);
     this.#stepTools = stepTools;
     const search = stepTools.deferred.size > 0 ? [[call.engine.toolNames.search, this.#search] as const] : [];

@@ -3,7 +3,7 @@ import type { LanguageModelMiddleware, ModelMessage } from 'ai';
 import type { HostPort, RunOptions } from '../../request/host.ts';
 
 export function middleware(port: HostPort, options: RunOptions): LanguageModelMiddleware {
-  const shared = port.startRun(options);
+  const shared = port.startRun({ ...options, isReusable: true });
   const wrap = async (model: LanguageModelV4, { prompt, abortSignal }: LanguageModelV4CallOptions) => {
     // A middleware cannot see where a call begins. Only a stored ledger lets each request be a run of its own.
     const run = options.session === undefined ? shared : port.startRun(options);

@@ -24,7 +24,8 @@ export class KeepAlive {
   schedule(prepared: Prepared, answer: Answer, spent = 0): void {
     const { step, route, lifetime } = prepared;
     const { session, user = '' } = step.call.options;
-    if (!step.call.cache.keepAlive || session === undefined) return;
+    if (!step.call.cache.keepAlive || session === undefined || step.call.engine.isClosed || step.journal.isErased)
+      return;
     const key = JSON.stringify([user, session]);
     this.#cancel(key);
     if (!lifetime || !route.marks || !answer.cached || route.holdsHistory(step.params)) return;
@@ -68,7 +69,7 @@ async function reread({ step, params, rendered, lifetime }: Prepared, answer: An
   const at = Date.now();
   // Another process may have gone on with the session, or erased some of its text.
   const epoch = epochEndingAt(journal, answer.head);
-  const isCurrent = journal.latestAnswer?.reply === answer.reply && epoch && !erasedPartOf(epoch);
+  const isCurrent = !journal.isErased && journal.latestAnswer?.reply === answer.reply && epoch && !erasedPartOf(epoch);
   if (!isCurrent || at >= answer.expiresAt) return undefined;
 
   const { usage } = await model.doGenerate({ ...params, maxOutputTokens: OUTPUT_TOKENS, abortSignal });

@@ -4,6 +4,7 @@ import type { Row, RowChange, Shelf, Store } from '../../stores/store.ts';
 import { hash } from '../../util/hash.ts';
 import type { KeyOrder } from '../../util/key-order.ts';
 import { answerKey, decodeRecord, encodeRecord, verified, withChecksum } from './journal-rows.ts';
+import { StoreTimeout } from './timed-store.ts';
 
 /** Where recovery from an overflow has got to, for one model. Stored before each retry. */
 export interface Overflow {
@@ -22,7 +23,15 @@ export interface Changes {
   readonly also?: readonly RowChange[];
 }
 
+interface Home {
+  readonly store: Store;
+  readonly shelf: Shelf;
+  readonly isErased: () => boolean;
+}
+
 const BYTES_PER_ROW = 300;
+// A step calls the store three times, and should not wait for each of them to time out.
+const REST_AFTER_TIMEOUT_MS = 30_000;
 
 /**
  * One session's ledger in this process, kept in step with its shelf. Losing a ledger costs one rebuild, so a store
@@ -34,7 +43,7 @@ export class Journal implements Log {
   /** Roughly the memory held. */
   bytes = 0;
 
-  readonly #home: { readonly store: Store; readonly shelf: Shelf } | undefined;
+  readonly #home: Home | undefined;
   #values = new Map<string, unknown>();
   #children = new Map<string | undefined, readonly LedgerRecord[]>();
   #answers = new Map<string, readonly Answer[]>();
@@ -43,11 +52,21 @@ export class Journal implements Log {
   readonly #unsaved = new Map<string, string>();
   #version: string | undefined;
   #hasStoredRows = false;
+  #restsUntil = 0;
   #queue: Promise<unknown> = Promise.resolve();
 
   /** Without a home it lives in memory only. */
-  constructor(home?: { store: Store; shelf: Shelf }) {
+  constructor(home?: Home) {
     this.#home = home;
+  }
+
+  /** Its session was erased. It still serves the calls that were running then, but only from memory. */
+  get isErased(): boolean {
+    return this.#home?.isErased() ?? false;
+  }
+
+  get #usesStore(): boolean {
+    return !this.isErased && Date.now() >= this.#restsUntil;
   }
 
   record(id: string): LedgerRecord | undefined {
@@ -90,6 +109,7 @@ export class Journal implements Log {
   /** Takes in what other processes have written or erased. */
   sync(onFault: (error: unknown) => void): Promise<void> {
     return this.#inTurn(onFault, async ({ store, shelf }) => {
+      if (!this.#usesStore) return;
       const { version, whole, rows } = await store.read(shelf, this.#version);
       // What was stored before may have been erased, and unsaved rows must not bring any of it back.
       if (whole && this.#hasStoredRows) this.#forget();
@@ -115,6 +135,7 @@ export class Journal implements Log {
     await this.#inTurn(onFault, async ({ store, shelf }) => {
       this.#ingest(rows);
       for (const { key, value } of rows) this.#unsaved.set(key, value);
+      if (!this.#usesStore) return;
       await store.write([
         ...Array.from(this.#unsaved, ([key, value]) => ({ shelf, key, value: withChecksum(value) })),
         ...also,
@@ -125,7 +146,7 @@ export class Journal implements Log {
   }
 
   /** Store calls run one at a time, so that a slow read cannot undo a later write. */
-  async #inTurn(onFault: (error: unknown) => void, work: (home: { store: Store; shelf: Shelf }) => Promise<void>) {
+  async #inTurn(onFault: (error: unknown) => void, work: (home: Home) => Promise<void>) {
     const home = this.#home;
     if (!home) return;
     const turn = this.#queue.then(() => work(home));
@@ -134,6 +155,7 @@ export class Journal implements Log {
       await turn;
     } catch (error) {
       if (CapstanError.isInstance(error, 'store-unusable')) throw error;
+      if (error instanceof StoreTimeout) this.#restsUntil = Date.now() + REST_AFTER_TIMEOUT_MS;
       onFault(error);
     }
   }
