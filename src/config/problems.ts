@@ -1,6 +1,6 @@
 import { CapstanError } from '../errors.ts';
-import { printable } from '../report/printable.ts';
 import { nearest } from '../util/nearest.ts';
+import { printable } from '../util/printable.ts';
 
 export type Path = readonly PropertyKey[];
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { capabilitiesOptionsSchema } from '../request/options.ts';
+import { isOtherUrl } from '../stores/location.ts';
 import { BUILT_INS } from './built-ins.ts';
 import type { CapabilityType, References } from './capability-type.ts';
-import { isOtherUrl } from './store-location.ts';
 
 export type Types = Readonly<Record<string, CapabilityType>>;
 

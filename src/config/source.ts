@@ -3,7 +3,7 @@ import { node } from '../files/node.ts';
 import { readText } from '../files/read-text.ts';
 import { ConfigError, type Path } from './problems.ts';
 
-export interface Place {
+interface Place {
   readonly line: number;
   readonly column: number;
 }

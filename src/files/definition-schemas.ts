@@ -15,5 +15,3 @@ export function definitionsSchema<ITEM extends z.ZodType>(item: ITEM) {
 }
 
 export const pathsSchema = z.array(z.string().min(1));
-
-export const toolNameSchema = z.string().regex(/^[\w-]{1,64}$/, 'use 1 to 64 letters, digits, "_" or "-"');

@@ -1,7 +1,7 @@
 import { node } from './node.ts';
 
 /** About 65,000 tokens: far more than belongs in a prompt. */
-export const MAX_FILE_BYTES = 256 * 1024;
+const MAX_FILE_BYTES = 256 * 1024;
 
 /** Reads a UTF-8 file, with `\n` for each line end. An error's message continues "The file cannot be used: …". */
 export function readText(file: string): string {

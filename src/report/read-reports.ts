@@ -1,8 +1,8 @@
 import { createReadStream, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { z } from 'zod';
-import { isOtherUrl, isPostgresUrl } from '../config/store-location.ts';
 import { CapstanError, messageOf } from '../errors.ts';
+import { isOtherUrl, isPostgresUrl } from '../stores/location.ts';
 import { REPORTS_SPACE, type Report } from './report.ts';
 import { readLog } from './sources/log.ts';
 import { type Take, unreadable } from './sources/source.ts';

@@ -19,7 +19,7 @@ const MEANINGS: Record<Cause, string> = {
 export const CAUSES = Object.keys(MEANINGS) as Cause[];
 
 /** A log may come from a newer version, with causes that this one does not know. */
-export const meaningOf = (cause: Cause): string => (Object.hasOwn(MEANINGS, cause) ? MEANINGS[cause] : '');
+const meaningOf = (cause: Cause): string => (Object.hasOwn(MEANINGS, cause) ? MEANINGS[cause] : '');
 
 export const count = (value: number): string => String(Math.round(value)).replace(/\B(?=(?:\d{3})+$)/g, ',');
 

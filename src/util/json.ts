@@ -1,4 +1,6 @@
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
+export type JsonObject = Record<string, unknown>;
+
+export function isPlainObject(value: unknown): value is JsonObject {
   if (typeof value !== 'object' || value === null) return false;
   // The quick answer for nearly all; a key named "constructor" only sends one the long way.
   if (value.constructor === Object) return true;

@@ -6,7 +6,7 @@ import { mastraProcessor } from 'capstan/mastra';
 import { onTestFinished, vi } from 'vitest';
 
 export const METHODS = ['generate', 'stream'] as const;
-export const POLICY = 'Answer briefly, and cite the order. '.repeat(100);
+const POLICY = 'Answer briefly, and cite the order. '.repeat(100);
 export const ADA = { thread: 't1', resource: 'ada' };
 
 /** An agent registered with Mastra. `memory` holds Memory's options; `caps` and `resolvers` make its processor. */

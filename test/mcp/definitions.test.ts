@@ -2,8 +2,8 @@ import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { toolInput } from '../../src/capabilities/mcp/input.ts';
 import { toolNamers } from '../../src/capabilities/mcp/names.ts';
-import { portableSchema } from '../../src/capabilities/mcp/portable-schema.ts';
 import { toModelOutput, toResult } from '../../src/capabilities/mcp/results.ts';
+import { portableSchema } from '../../src/util/json-schema/portable-schema.ts';
 
 const string = { type: 'string' };
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more });

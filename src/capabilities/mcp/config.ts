@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { CapstanError, messageOf } from '../../errors.ts';
 import { checkOptions } from '../../util/check-options.ts';
 import { expandVariables, type Variables } from '../../util/expand-variables.ts';
-import { isPlainObject, mapStrings } from '../../util/json.ts';
-import type { JsonObject } from './json.ts';
+import { isPlainObject, type JsonObject, mapStrings } from '../../util/json.ts';
 import { mcpServerSchema, type RemoteServer, remoteTypeOf, type StdioServer } from './options.ts';
 
-export type ConfiguredServer = (StdioServer & { readonly envFile?: string }) | RemoteServer;
+type ConfiguredServer = (StdioServer & { readonly envFile?: string }) | RemoteServer;
 
 export interface McpConfig {
   readonly servers: Record<string, ConfiguredServer>;

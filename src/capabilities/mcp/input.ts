@@ -1,8 +1,7 @@
 import { type JSONSchema7, jsonSchema, type Schema } from 'ai';
-import { isPlainObject } from '../../util/json.ts';
-import type { JsonObject } from './json.ts';
+import { isPlainObject, type JsonObject } from '../../util/json.ts';
+import { portableSchema } from '../../util/json-schema/portable-schema.ts';
 import { propertyName } from './names.ts';
-import { portableSchema } from './portable-schema.ts';
 import { loadValidator } from './sdk.ts';
 
 export interface ToolInput {

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { sortedBy } from '../../util/compare.ts';
 import { cutText } from '../../util/cut-text.ts';
 import { hash } from '../../util/hash.ts';
-import { isPlainObject } from '../../util/json.ts';
-import { canonicalJson, type JsonObject } from './json.ts';
+import { isPlainObject, type JsonObject } from '../../util/json.ts';
+import { canonicalJson } from '../../util/key-order.ts';
 import type { McpCall } from './options.ts';
 
 export interface ListedTool {
@@ -59,7 +59,7 @@ export async function fetchListing(client: Client, timeout: number): Promise<Lis
     else {
       // Of two tools with one name, the same one must win in every order.
       const twin = tools.get(tool.name);
-      if (!twin || canonicalJson(tool) < canonicalJson(twin)) tools.set(tool.name, tool);
+      if (!twin || canonicalJson(tool).json < canonicalJson(twin).json) tools.set(tool.name, tool);
     }
   }
   const listing = {
@@ -68,7 +68,7 @@ export async function fetchListing(client: Client, timeout: number): Promise<Lis
     tools: sortedBy(tools.values(), ({ name }) => name),
     problems: [...problems].sort(),
   };
-  return { digest: hash(canonicalJson(listing)), ...listing };
+  return { digest: hash(canonicalJson(listing).json), ...listing };
 }
 
 async function fetchPages(client: Client, timeout: number): Promise<unknown[]> {

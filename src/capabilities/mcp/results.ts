@@ -2,7 +2,7 @@ import type { ContentBlock, PromptMessage } from '@modelcontextprotocol/client';
 import type { ModelMessage, Tool } from 'ai';
 import { cutText } from '../../util/cut-text.ts';
 import { isPlainObject, sameJson } from '../../util/json.ts';
-import { canonicalJson } from './json.ts';
+import { canonicalJson } from '../../util/key-order.ts';
 
 /** What an MCP tool returns to the host, to a UI and to code mode. */
 export interface McpResult {
@@ -50,9 +50,9 @@ export function toResult(content: readonly ContentBlock[], data?: unknown): McpR
 
 export function toModelOutput(result: McpResult, maxChars: number): ModelOutput {
   // Stored history may hold the output of another tool that once had this name.
-  if (typeof result?.text !== 'string') return { type: 'text', value: canonicalJson(result ?? null) };
+  if (typeof result?.text !== 'string') return { type: 'text', value: canonicalJson(result ?? null).json };
   const { text, data, files = [] } = result;
-  const whole = data === undefined || repeats(text, data) ? text : `${text}\n${canonicalJson(data)}`.trimStart();
+  const whole = data === undefined || repeats(text, data) ? text : `${text}\n${canonicalJson(data).json}`.trimStart();
   const value = cutText(whole, maxChars) || '(no output)';
   const shown = files.filter(isShown).map(toFilePart);
   if (shown.length === 0) return { type: 'text', value };

@@ -1,6 +1,7 @@
 import { nameKey } from '../../files/definition-files.ts';
 import type { InstructionPart } from '../../instructions/part.ts';
 import { sortedBy } from '../../util/compare.ts';
+import { excerpt } from '../../util/cut-text.ts';
 import { estimateTokens } from '../../util/tokens.ts';
 import { MAX_DESCRIPTION_LENGTH, type Skill } from './skill.ts';
 
@@ -17,7 +18,7 @@ export const listed = (id: string, content: string): InstructionPart => ({
 export function entryOf({ name, description }: Skill, length = MAX_DESCRIPTION_LENGTH): string {
   if (length === 0) return `Skill ${name}`;
   const line = description.trim().replace(/\s+/g, ' ');
-  return `Skill ${name}: ${line.length > length ? `${line.slice(0, length).toWellFormed()}…` : line}`;
+  return `Skill ${name}: ${excerpt(line, length)}`;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { printable } from '../printable.ts';
+import { printable } from '../../util/printable.ts';
 import type { Report } from '../report.ts';
 import { type Summary, sessionKey, share, uncachedOf } from '../summary.ts';
 import { count, counted, percent, scopeOf, sessionName, type Table, tablesOf } from '../wording.ts';

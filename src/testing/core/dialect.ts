@@ -10,7 +10,7 @@ export interface Incoming<Body> {
 }
 
 /** What a request reads and writes. `commit` stores the entries, and runs when the response starts. */
-export interface Charge {
+interface Charge {
   read: number;
   written: number;
   /** The part of `written` that has the longer lifetime. */

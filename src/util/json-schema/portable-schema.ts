@@ -1,6 +1,8 @@
-import { sortedBy } from '../../util/compare.ts';
-import { isPlainObject } from '../../util/json.ts';
-import { canonicalJson, type JsonObject, sortKeys } from './json.ts';
+import type { JSONSchema7 } from '@ai-sdk/provider';
+import { sortedBy } from '../compare.ts';
+import { isPlainObject, type JsonObject } from '../json.ts';
+import { canonicalJson } from '../key-order.ts';
+import { asObjectSchema } from './object-schema.ts';
 
 /** The part of JSON Schema that every provider takes. */
 interface Portable extends JsonObject {
@@ -35,8 +37,8 @@ interface Walk {
  * everything in a fixed order. It may accept more than the original, which is what input is validated against.
  */
 export function portableSchema(root: JsonObject): Portable {
-  const { anyOf, ...schema } = portableType(root);
-  const { description, properties = {}, required, additionalProperties } = anyOf ? flatten(schema, anyOf) : schema;
+  const schema = asObjectSchema(portableType(root) as JSONSchema7) as Portable;
+  const { description, properties, required, additionalProperties } = schema;
   return tidy({ type: 'object', description, properties, required, additionalProperties });
 }
 
@@ -99,7 +101,7 @@ function ownKeywords(node: JsonObject): Portable {
     description: typeof node.description === 'string' ? node.description.toWellFormed() || undefined : undefined,
     format: typeof node.format === 'string' ? node.format : undefined,
     pattern: isPortablePattern(node.pattern) ? node.pattern : undefined,
-    default: node.default == null ? undefined : JSON.parse(canonicalJson(node.default)),
+    default: node.default == null ? undefined : JSON.parse(canonicalJson(node.default).json),
     enum: values.length > 0 ? distinct(values) : undefined,
     required: listOf(node.required).filter((key) => typeof key === 'string'),
     // Zod gives every integer the bounds of a safe one, which tell the model nothing.
@@ -156,21 +158,9 @@ function union(branches: Portable[]): Portable {
 function merge(base: Portable, top: Portable): Portable {
   const merged = { ...base, ...withoutUndefined(top), required: [...(base.required ?? []), ...(top.required ?? [])] };
   if (!base.properties || !top.properties) return merged;
-  const properties = propertiesOf([base, top], (all) => tidy(all.reduce(merge)));
-  return { ...merged, properties };
-}
-
-/** One object that takes the properties of any branch, and requires what all of them require. */
-function flatten(schema: Portable, anyOf: Portable[]): Portable {
-  const branches = anyOf.filter(({ type }) => type === undefined || [type].flat().includes('object'));
-  const required = branches[0]?.required?.filter((key) => branches.every((other) => other.required?.includes(key)));
-  return merge({ properties: propertiesOf(branches, union), required }, schema);
-}
-
-function propertiesOf(schemas: Portable[], combine: (all: Portable[]) => Portable): Record<string, Portable> {
-  const entries = schemas.flatMap(({ properties = {} }) => Object.entries(properties));
-  const byKey = Map.groupBy(entries, ([key]) => key);
-  return Object.fromEntries([...byKey].map(([key, all]) => [key, combine(all.map(([, schema]) => schema))]));
+  const byKey = Map.groupBy([...Object.entries(base.properties), ...Object.entries(top.properties)], ([key]) => key);
+  const properties = [...byKey].map(([key, all]) => [key, tidy(all.map(([, schema]) => schema).reduce(merge))]);
+  return { ...merged, properties: Object.fromEntries(properties) };
 }
 
 function tidy(schema: Portable): Portable {
@@ -186,10 +176,13 @@ function tidy(schema: Portable): Portable {
   );
 }
 
+const sortKeys = (object: JsonObject): JsonObject =>
+  Object.fromEntries(sortedBy(Object.entries(object), ([key]) => key));
+
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 const distinct = <VALUE>(values: VALUE[]): VALUE[] =>
-  sortedBy(new Set(values.map(canonicalJson)), (json) => json).map((json) => JSON.parse(json));
+  sortedBy(new Set(values.map((value) => canonicalJson(value).json)), (json) => json).map((json) => JSON.parse(json));
 
 const withoutUndefined = (schema: Portable): Portable =>
   Object.fromEntries(Object.entries(schema).filter(([, value]) => value !== undefined));

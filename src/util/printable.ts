@@ -1,3 +1,5 @@
+import { excerpt } from './cut-text.ts';
+
 /** Control characters, halves of a character, and those that reorder the text around them. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]/gu;
 
@@ -6,5 +8,5 @@ export const escapeUnprintable = (text: string): string =>
 
 /** Users' text as one line that can neither drive a terminal nor pass for other text. */
 export function printable(text: string, limit = 120): string {
-  return escapeUnprintable(text.length > limit ? `${text.slice(0, limit - 1).replace(/\p{Cs}$/u, '')}…` : text);
+  return escapeUnprintable(text.length > limit ? excerpt(text, limit - 1) : text);
 }
