@@ -118,3 +118,18 @@ test('Mastra sets no cache mark, and slides a window of ten messages', async () 
   expect(body.messages).toHaveLength(11);
   expect(JSON.stringify(body)).not.toContain('cache_control');
 });
+
+test("a call's approval policy is in the request context before the first step", async () => {
+  const { endpoint, model } = claude();
+  const requireToolApproval = () => false;
+  let seen;
+  const processInputStep = ({ requestContext }) => void (seen ??= Object.fromEntries(requestContext.entries()));
+  endpoint.reply('Done.');
+  await createAgent({ model, inputProcessors: [{ id: 'reading', processInputStep }] }).generate('Hi', {
+    requireToolApproval,
+  });
+  expect(seen).toMatchObject({
+    __mastra_requireToolApproval: requireToolApproval,
+    __mastra_requireToolApprovalFallback: true,
+  });
+});

@@ -9,6 +9,7 @@ import type {
   LanguageModelV4Usage,
   SharedV4ProviderMetadata,
 } from '@ai-sdk/provider';
+import { toV4Usage } from '../../routes/older-usage.ts';
 
 type Output = LanguageModelV4ToolResultOutput;
 type Part = Exclude<LanguageModelV4Message['content'], string>[number];
@@ -93,23 +94,5 @@ export function toV4Finish({ finishReason: reason, usage, providerMetadata }: Fi
       typeof usage?.inputTokens === 'object'
         ? (usage as LanguageModelV4Usage)
         : toV4Usage(usage as LanguageModelV2Usage | undefined, providerMetadata),
-  };
-}
-
-/** In version 2, the providers that bill cache writes report them in metadata, and count only uncached input. */
-function toV4Usage(
-  usage: LanguageModelV2Usage | undefined,
-  metadata: SharedV4ProviderMetadata = {},
-): LanguageModelV4Usage {
-  const { anthropic, bedrock } = metadata;
-  const bedrockUsage = bedrock?.usage as { cacheWriteInputTokens?: number } | undefined;
-  const written = anthropic?.cacheCreationInputTokens ?? bedrockUsage?.cacheWriteInputTokens;
-  const cacheWrite = typeof written === 'number' ? written : undefined;
-  const { inputTokens: counted, cachedInputTokens: cacheRead, outputTokens, reasoningTokens } = usage ?? {};
-  const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
-  const total = counted !== undefined && (anthropic || bedrock) ? counted + cached : counted;
-  return {
-    inputTokens: { total, noCache: total === undefined ? undefined : total - cached, cacheRead, cacheWrite },
-    outputTokens: { total: outputTokens, text: undefined, reasoning: reasoningTokens },
   };
 }
