@@ -68,7 +68,7 @@ describe('from npm pack', () => {
       'quickjs-emscripten',
       "await (await capabilities([codeMode()], { store }).tools()).run_code.execute({ code: 'return 1' }, {});",
     ],
-    ['@mastra/core', "await import('capstan/mastra');"],
+    ['@mastra/core', "await (await import('capstan/mastra')).mastraProcessor(capabilities([])).processInputStep({});"],
   ])('without %s, the error gives the install command', (peer, use) => {
     const imports =
       "import { capabilities, codeMode, inMemoryStore, mcp } from 'capstan'; const store = inMemoryStore();";

@@ -1,12 +1,8 @@
 import type { LanguageModelV4ToolResultOutput } from '@ai-sdk/provider';
-import {
-  isValidationError,
-  type ToolAction,
-  type ToolExecutionContext,
-  type ValidationError,
-} from '@mastra/core/tools';
+import type { ToolAction, ToolExecutionContext, ValidationError } from '@mastra/core/tools';
 import { asSchema, InvalidToolInputError, type ModelMessage, type Tool } from 'ai';
 import { toMastraOutput } from './dialect.ts';
+import { core } from './peer.ts';
 import type { ToolCalls } from './tool-calls.ts';
 
 /** What a capability's tool needs to know of the step in which it was called. */
@@ -95,7 +91,7 @@ export function behaviourOf(name: string, tool: Tool & MastraExtras, step: ToolS
       toModelOutput &&
       (async (output) => {
         // What a hook or validation gave in the tool's place has a shape that the tool does not know.
-        const source = !isValidationError(output) && step.calls.sourceOf(name, output);
+        const source = !core.isValidationError(output) && step.calls.sourceOf(name, output);
         if (!source) return undefined;
         try {
           const mapped = await toModelOutput({ toolCallId: source.toolCallId, input: source.input, output });

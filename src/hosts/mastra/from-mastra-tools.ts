@@ -1,6 +1,7 @@
-import { type Tool as MastraTool, validateToolInput } from '@mastra/core/tools';
+import type { Tool as MastraTool } from '@mastra/core/tools';
 import { asSchema, type FlexibleSchema, jsonSchema, type Tool, type ToolSet } from 'ai';
 import type { MastraExtras } from './capability-tool.ts';
+import { core, loadMastra } from './peer.ts';
 
 /** What any `createTool()` has in common, whatever its types. */
 interface AnyMastraTool {
@@ -11,8 +12,9 @@ interface AnyMastraTool {
 /** The tool parses its input when it runs, so this only checks it: parsing twice would transform it twice. */
 function checkingSchema({ id, inputSchema }: MastraTool): FlexibleSchema {
   return jsonSchema(() => asSchema(inputSchema as FlexibleSchema | undefined).jsonSchema, {
-    validate(value) {
-      const { error } = validateToolInput(inputSchema, value, id);
+    async validate(value) {
+      await loadMastra();
+      const { error } = core.validateToolInput(inputSchema, value, id);
       return error ? { success: false, error: new Error(error.message) } : { success: true, value };
     },
   });

@@ -5,11 +5,12 @@ import type {
   LanguageModelV4StreamPart,
   LanguageModelV4StreamResult,
 } from '@ai-sdk/provider';
-import { type MastraModelConfig, ModelRouterLanguageModel, resolveModelConfig } from '@mastra/core/llm';
+import type { MastraModelConfig } from '@mastra/core/llm';
 import type { ProcessInputStepArgs } from '@mastra/core/processors';
 import { CapstanError } from '../../errors.ts';
 import type { ModelIdentity } from '../../routes/route.ts';
 import { toOlderParams, toV4Finish, withTaggedFile } from './dialect.ts';
+import { core } from './peer.ts';
 
 export type MastraModel = ProcessInputStepArgs['model'];
 
@@ -53,7 +54,7 @@ export function toV4Model(model: MastraModel): LanguageModelV4 {
 
 /** A router names the vendor, while a route depends on the API through which it reaches that vendor. */
 export async function identityOf(model: MastraModel): Promise<ModelIdentity | undefined> {
-  if (!(model instanceof ModelRouterLanguageModel)) return undefined;
+  if (!(model instanceof core.ModelRouterLanguageModel)) return undefined;
   const provider = (await model.resolveApiProviderId()) ?? model.provider;
   return { provider, modelId: model.modelId, bundledProvider: true };
 }
@@ -81,7 +82,7 @@ export async function sendingThrough(
   prepare: (params: LanguageModelV4CallOptions) => Promise<LanguageModelV4CallOptions>,
 ): Promise<MastraModel> {
   // Mastra's wrapper for version 4 converts the request up, and gives a generated reply the stream that it needs.
-  const wrapper = (await resolveModelConfig(replacement as MastraModelConfig)) as unknown as Wrapper;
+  const wrapper = (await core.resolveModelConfig(replacement as MastraModelConfig)) as unknown as Wrapper;
   return new Proxy(original, {
     get(target, key) {
       if (key === 'doGenerate' || key === 'doStream') {

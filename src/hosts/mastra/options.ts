@@ -1,15 +1,11 @@
-import {
-  isReservedRequestContextKey,
-  MASTRA_RESOURCE_ID_KEY,
-  MASTRA_THREAD_ID_KEY,
-  type RequestContext,
-} from '@mastra/core/request-context';
+import type { RequestContext } from '@mastra/core/request-context';
 import { z } from 'zod';
 import type { MaybePromise } from '../../capabilities/capability.ts';
 import type { RunOptions } from '../../request/host.ts';
 import type { CacheOptions } from '../../request/options.ts';
 import { functionSchema } from '../../util/schemas.ts';
 import { isRuleKey } from './nested-calls.ts';
+import { core } from './peer.ts';
 
 /** What a resolver is told about one call of the agent. */
 export interface MastraCall {
@@ -48,15 +44,15 @@ export interface MemoryIds {
 export function describeCall(requestContext: RequestContext, ids: MemoryIds | null | undefined): MastraCall {
   return {
     requestContext,
-    thread: (requestContext.get(MASTRA_THREAD_ID_KEY) as string | undefined) || ids?.threadId,
-    resource: (requestContext.get(MASTRA_RESOURCE_ID_KEY) as string | undefined) || ids?.resourceId,
+    thread: (requestContext.get(core.MASTRA_THREAD_ID_KEY) as string | undefined) || ids?.threadId,
+    resource: (requestContext.get(core.MASTRA_RESOURCE_ID_KEY) as string | undefined) || ids?.resourceId,
   };
 }
 
 function ownValues({ requestContext }: MastraCall): object {
   return Object.fromEntries(
     [...requestContext.entries()].filter(
-      ([key]) => key !== 'MastraMemory' && !isRuleKey(key) && !isReservedRequestContextKey(key),
+      ([key]) => key !== 'MastraMemory' && !isRuleKey(key) && !core.isReservedRequestContextKey(key),
     ),
   );
 }

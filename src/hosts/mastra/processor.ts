@@ -6,7 +6,7 @@ import type {
   ProcessInputStepResult,
   ProcessLLMRequestArgs,
 } from '@mastra/core/processors';
-import { RequestContext } from '@mastra/core/request-context';
+import type { RequestContext } from '@mastra/core/request-context';
 import type { ModelMessage } from 'ai';
 import { CapstanError } from '../../errors.ts';
 import { HOST_PORT, type HostPort, type HostRun } from '../../request/host.ts';
@@ -24,6 +24,7 @@ import {
   optionsSchema,
   resolveOptions,
 } from './options.ts';
+import { core, loadMastra } from './peer.ts';
 import { resumedTools, slotOf } from './resume.ts';
 import { stepTools, withOwnSchemas } from './step-tools.ts';
 import { ToolCalls } from './tool-calls.ts';
@@ -48,7 +49,7 @@ interface Preparation {
 }
 
 async function start(port: HostPort, options: MastraProcessorOptions, args: ProcessInputStepArgs): Promise<Started> {
-  const { agent, model, activeTools, requestContext = new RequestContext() } = args;
+  const { agent, model, activeTools, requestContext = new core.RequestContext() } = args;
   // The request context holds these ids too, but calls that share one overwrite each other's.
   const call = describeCall(requestContext, (args.messageList as unknown as { memoryInfo?: MemoryIds }).memoryInfo);
   const rules = new CallerRules(requestContext);
@@ -131,13 +132,15 @@ export function mastraProcessor(
     id: 'capstan',
     name: 'Capstan',
     async getLoadedToolsForRequestContext(args: Preparation): Promise<MastraTools> {
-      const { requestContext = new RequestContext(), tools: hostTools = {}, runMessages: messages } = args;
+      await loadMastra();
+      const { requestContext = new core.RequestContext(), tools: hostTools = {}, runMessages: messages } = args;
       return {
         ...placeholders(Object.keys(port.staticTools), hostTools),
         ...(messages && (await resumedTools(port, options, { requestContext, hostTools, messages }))),
       };
     },
     async processInputStep(args: ProcessInputStepArgs): Promise<ProcessInputStepResult> {
+      await loadMastra();
       const started = calls.get(args.state) ?? (await start(port, options, args));
       calls.set(args.state, { ...started, model: args.model });
       return prepareStep(started, args);

@@ -1,8 +1,7 @@
 // A suspended call resumes with its tool calls, before any step, so their tools have to be ready in advance.
 import type { MastraDBMessage } from '@mastra/core/agent';
-import { MessageList } from '@mastra/core/agent/message-list';
 import type { RequestContext } from '@mastra/core/request-context';
-import { createTool, type ToolExecutionContext } from '@mastra/core/tools';
+import type { ToolExecutionContext } from '@mastra/core/tools';
 import type { ModelMessage } from 'ai';
 import { CapstanError } from '../../errors.ts';
 import type { HostPort } from '../../request/host.ts';
@@ -12,6 +11,7 @@ import { wrapHostTools } from './host-tools.ts';
 import { type MastraModel, toV4Model } from './model.ts';
 import { CallerRules } from './nested-calls.ts';
 import { describeCall, type MastraProcessorOptions, resolveOptions } from './options.ts';
+import { core } from './peer.ts';
 import { openCalls, ToolCalls } from './tool-calls.ts';
 
 const SLOT = Symbol('capstan.slot');
@@ -42,7 +42,8 @@ export async function resumedTools(
   const suspended = openCalls(messages);
   const step = {
     calls: new ToolCalls(() => messages, suspended),
-    messages: () => (converted ??= new MessageList().add(messages, 'memory').get.all.aiV5.model() as ModelMessage[]),
+    messages: () =>
+      (converted ??= new core.MessageList().add(messages, 'memory').get.all.aiV5.model() as ModelMessage[]),
   };
   // Mastra loads the thread at the same time as the tools, so only the messages can say whose call this is.
   const call = describeCall(requestContext, messages.at(-1));
@@ -71,7 +72,7 @@ export async function resumedTools(
       return slot.execute?.(input, context);
     }
     const settings = { id, description: '', providerOptions: { [SLOT]: slot } };
-    return [[id, createTool({ ...behaviour, ...settings, execute: behaviour.execute && execute })]];
+    return [[id, core.createTool({ ...behaviour, ...settings, execute: behaviour.execute && execute })]];
   });
   return { ...(run.wrapHostTool && wrapHostTools(hostTools, run.wrapHostTool)), ...Object.fromEntries(resumed) };
 }
