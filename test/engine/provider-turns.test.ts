@@ -11,21 +11,21 @@ const MODE = /Mode: \w+/;
 const look = tool({ inputSchema: z.object({}), execute: () => 'seen' });
 
 /** For replies that the emulated endpoint has no script for. */
-function cannedClaude(modelId, replies = []) {
+function cannedClaude(replies = []) {
   const bodies = [];
   const fetch = async (_url, { body }) => {
     bodies.push(JSON.parse(body));
     const reply = replies.shift() ?? { content: [{ type: 'text', text: 'Done.' }], stop_reason: 'end_turn' };
     return Response.json({ type: 'message', id: 'msg', usage: { input_tokens: 9, output_tokens: 1 }, ...reply });
   };
-  return { bodies, provider: createAnthropic({ apiKey: 'test', fetch }), modelId };
+  return { bodies, provider: createAnthropic({ apiKey: 'test', fetch }) };
 }
 
 describe.each(MODELS)('%s', (modelId) => {
   test('nothing is put behind a turn that the provider has paused, and the update follows later', async () => {
     const search = { type: 'server_tool_use', id: 'srvtoolu_1', name: 'web_search', input: { query: 'q' } };
     const found = { type: 'web_search_tool_result', tool_use_id: search.id, content: [] };
-    const { bodies, provider } = cannedClaude(modelId, [
+    const { bodies, provider } = cannedClaude([
       { content: [search], stop_reason: 'pause_turn' },
       { content: [found, { type: 'text', text: 'Found.' }], stop_reason: 'end_turn' },
     ]);
@@ -41,9 +41,20 @@ describe.each(MODELS)('%s', (modelId) => {
     expect(JSON.stringify(bodies[2].messages)).toMatch(/Found\..*two.*Mode: build/);
   });
 
+  test('nor behind the results that the provider’s own tool is waiting for', async () => {
+    const code = { type: 'server_tool_use', id: 'srvtoolu_1', name: 'web_search', input: { query: 'q' } };
+    const { bodies, provider } = cannedClaude([
+      { content: [code, { type: 'tool_use', id: 'toolu_1', name: 'look', input: {} }], stop_reason: 'tool_use' },
+    ]);
+    const caps = testCaps([adjustable('nudge', 'Be brief.', 'reminders')]);
+    const tools = { look, web_search: provider.tools.webSearch_20250305() };
+    await hosts[0].chat({ caps, model: provider(modelId), tools, maxSteps: 2 }).say('one');
+    expect(bodies[1].messages.at(-1).content).toMatchObject([{ type: 'tool_result' }]);
+  });
+
   describe('in a thread that the provider holds', () => {
     function setUp(list) {
-      const { bodies, provider } = cannedClaude(modelId);
+      const { bodies, provider } = cannedClaude();
       const caps = testCaps(list);
       const say = async (instructions = 'Be kind.') => {
         const thread = bodies.length === 0 ? { type: 'create' } : { type: 'continue', previousMessageId: 'msg' };

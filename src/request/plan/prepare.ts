@@ -53,8 +53,12 @@ export async function prepare(step: Step, attempt: Attempt = {}): Promise<Prepar
   const draftOf = (plan: Plan): Draft => {
     const route = routeFor(step, plan.epoch.baseline.learned);
     const { reminder } = step.current;
+    // One-off text goes before a paused reply, but would have to follow the results that a paused tool waits for.
+    const hasRoom = !history.isPaused || history.tail < history.length;
     const oneOff =
-      reminder && reminderCarrier(route) === 'one-off' ? wrap('reminder', situation.tag, reminder) : undefined;
+      reminder && hasRoom && reminderCarrier(route) === 'one-off'
+        ? wrap('reminder', situation.tag, reminder)
+        : undefined;
     const settings = settingsOf(route, frozenSettings(step, route, plan.epoch));
     const rendered = renderStep(step, route, plan.epoch, oneOff);
     return { plan, route, rendered, settings, warmth: warmthOf(step, view, plan.epoch, settings) };
