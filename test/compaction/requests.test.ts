@@ -1,8 +1,8 @@
 import { generateText, isStepCount, Output, wrapLanguageModel } from 'ai';
-import { compaction } from 'capstan';
+import { compaction, inMemoryStore } from 'capstan';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { POLICY } from '../engine/support.ts';
+import { dump, POLICY } from '../engine/support.ts';
 import { connect } from '../routes/providers.ts';
 import { claude, hosts, testCaps } from '../support/hosts.ts';
 import { isSummaryRequest, page, read, script, tools } from './support.ts';
@@ -20,6 +20,32 @@ describe.each(hosts)('$name', (host) => {
     await host.chat({ caps, model, messages, providerOptions: { openai: { store: false } } }).say('Go on.');
     expect(endpoint.requests.map(isSummaryRequest)).toEqual([true, false]);
     expect(endpoint.requests.map(({ body }) => body.store)).toEqual([false, false]);
+  });
+
+  test('a side question that overflows is answered, and the session goes on untouched', async () => {
+    const { endpoint, model } = claude('claude-opus-5-5', { window: 8000, replies: script().replies });
+    const store = inMemoryStore();
+    const chat = host.chat({ caps: testCaps([compaction()], { store }), model });
+    for (let turn = 0; turn < 6; turn++) await chat.say(page(turn, 900));
+    const stored = await dump(store);
+    expect((await chat.say(page('side', 3000), { transient: true })).text).toMatch(/^Reply/);
+    expect(endpoint.bill().refusals).toBe(1);
+    expect(await dump(store)).toBe(stored);
+    await chat.say('Go on.');
+    expect(endpoint.requests.at(-1).usage.read).toBeGreaterThanOrEqual(endpoint.requests[5].usage.input);
+  });
+
+  test('a sliding window still has its large results cut, the same way on each turn', async () => {
+    const { replies, next } = script();
+    const { endpoint, model } = claude('claude-opus-5-5', { window: 8000, replies });
+    const caps = testCaps([compaction({ window: 8000, maxResultTokens: 300 })]);
+    const chat = host.chat({ caps, model, endpoint, tools, allow: () => true });
+    for (let turn = 0; turn < 6; turn++) {
+      chat.messages = chat.messages.slice(-8);
+      next(read(String(turn), 9000));
+      await chat.say(`Read ${turn}.`);
+    }
+    expect(endpoint.requests.at(-1).text.match(/(HEAD|MIDDLE)-\d/g)).toEqual(['HEAD-3', 'HEAD-4', 'HEAD-5']);
   });
 
   test('a picture under a summary is named by an id that brings it back', async () => {

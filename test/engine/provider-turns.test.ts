@@ -110,6 +110,34 @@ describe.each(hosts)('$name', (host) => {
     }
   });
 
+  test('an update goes before a prefilled reply, and stays there', async () => {
+    const { endpoint, model } = claude('claude-sonnet-4-6');
+    const mode = adjustable('mode', 'Mode: plan.');
+    const chat = host.chat({ caps: testCaps([mode]), model, endpoint, instructions: POLICY });
+    await chat.say('one');
+    mode.value = 'Mode: build.';
+    chat.messages.push({ role: 'user', content: 'two' }, { role: 'assistant', content: 'PREFILL' });
+    await chat.send();
+    expect(endpoint.requests[1].blocks.at(-1).text).toBe('PREFILL');
+    await chat.say('three');
+    expect(endpoint.requests[2].text).toMatch(/two.*Mode: build.*PREFILL.*three$/s);
+  });
+
+  test('two requests at once on one session each keep their own update', async () => {
+    const { endpoint, model } = claude('claude-opus-5-5', thinking);
+    const caps = testCaps([{ id: 'mode', instructions: ({ context }) => `Mode: ${context}.` }]);
+    const shared = { caps, model, instructions: POLICY };
+    const trunk = host.chat({ ...shared, endpoint, branches: true, context: 'plan' });
+    await trunk.say('one');
+    const chats = ['build', 'review'].map((context) =>
+      host.chat({ ...shared, context, messages: [...trunk.messages] }),
+    );
+    for (const text of ['two', 'three']) await Promise.all(chats.map((chat) => chat.say(text)));
+    const told = endpoint.requests.slice(3).map(({ text }) => text.match(/Mode: \w+/g).join());
+    expect(told.sort()).toEqual(['Mode: plan,Mode: build', 'Mode: plan,Mode: review']);
+    expect(caps.reports.filter(({ miss }) => miss)).toEqual([]);
+  });
+
   test('a one-off reminder costs GPT-5.6 nothing but itself', async () => {
     const { endpoint, model } = connect('OpenAI Chat', 'gpt-5.6');
     const caps = testCaps([adjustable('nudge', 'Be brief.', 'reminders')]);

@@ -32,7 +32,7 @@ export function propose(policy: Policy, scope: EditsScope): ProposedEdit[] {
   const size = (tokens.request - tokens.fixed) / tokens.scale - freedBy(cuts);
   const isFilling = overflows > 0 || size > budget.trigger;
 
-  const split = startOfRecent(history, budget, isFilling);
+  const split = startOfRecent(history, cuts, budget, isFilling);
   const [old, recent] = [history.slice(0, split), history.slice(split)];
   const stubs = old.flatMap((message) => trimmer.stubs(message));
   const oldSize = estimateTokens(scope.summary ?? '') + sizeOf(old) - freedBy(stubs);
@@ -77,13 +77,20 @@ function cutNewResults(unsent: readonly EditedMessage[], budget: Budget, trimmer
 }
 
 /** Where the messages begin that stay word for word. The last exchange always does, and no exchange is split. */
-function startOfRecent(history: readonly EditedMessage[], budget: Budget, isFilling: boolean): number {
+function startOfRecent(
+  history: readonly EditedMessage[],
+  cuts: readonly Trim[],
+  budget: Budget,
+  isFilling: boolean,
+): number {
+  const cutsOf = Map.groupBy(cuts, ({ edit }) => edit.index);
   let start = history.length;
   let kept = 0;
   let size = 0;
   for (let at = history.length - 1; at >= 0 && (start === history.length || kept < budget.keepRecent); at--) {
-    size += history[at]?.tokens ?? 0;
-    if (history[at]?.message.role === 'tool') continue;
+    const { index, message, tokens } = history[at] as EditedMessage;
+    size += tokens - freedBy(cutsOf.get(index) ?? []);
+    if (message.role === 'tool') continue;
     // A large exchange on the border stays whole, unless the window needs the room.
     if (isFilling && start < history.length && size > budget.target * 0.7) break;
     [start, kept] = [at, size];
