@@ -101,6 +101,17 @@ test('the caller’s prepareStep runs first, and its model, messages and active 
   expect(endpoint.requests[1].text).toContain('Before.');
 });
 
+test('a lone system message in mid-history still reaches a model that takes it only at the top', async () => {
+  const { endpoint, model } = stable('claude-sonnet-4-6');
+  const messages = [
+    { role: 'user', content: 'One.' },
+    { role: 'system', content: 'Be brief.' },
+    { role: 'user', content: 'Two.' },
+  ];
+  await generateText({ model, messages, allowSystemInMessages: true, ...(await testCaps([]).call({ session: 's1' })) });
+  expect(endpoint.requests[0].body.system[0].text).toBe('Be brief.');
+});
+
 test('a model id is resolved through the default provider', async () => {
   const { endpoint, model } = stable();
   vi.stubGlobal('AI_SDK_DEFAULT_PROVIDER', customProvider({ languageModels: { best: model } }));

@@ -40,8 +40,7 @@ export async function readStep(
   { params, stepTools }: HostRequest,
 ): Promise<Step> {
   const journal = await call.journal();
-  const firstMessage = params.prompt.findIndex(({ role }) => role !== 'system');
-  const system = params.prompt.slice(0, firstMessage < 0 ? undefined : firstMessage);
+  const { system, messages } = splitPrompt(params.prompt, call.engine.route(identity).systemUpdates);
 
   const keyOrders = new Map<string, KeyOrder>();
   const recallOrder = (valueHash: string, seen: KeyOrder) => {
@@ -51,7 +50,7 @@ export async function readStep(
   };
   // After an erase, the remembered history holds key orders that the journal has lost.
   const previous = journal.latestRecord && call.session.history;
-  const history = new History(params.prompt.slice(system.length), recallOrder, previous);
+  const history = new History(messages, recallOrder, previous);
 
   const latestEpoch = epochEndingAt(journal, journal.latestAnswer?.head ?? journal.latestRecord?.id);
   const lastEpoch = viewOf(journal, history).epoch ?? latestEpoch;
@@ -71,4 +70,20 @@ export async function readStep(
     current,
     latestEpoch,
   };
+}
+
+/**
+ * A route with no system role in mid-conversation still takes the first system text wherever it stands, by moving it to
+ * the top. Capstan's own would take that place, so it moves the host's itself.
+ */
+function splitPrompt(prompt: readonly Message[], takesLaterSystemText: boolean) {
+  const start = takesLaterSystemText
+    ? 0
+    : Math.max(
+        0,
+        prompt.findIndex(({ role }) => role === 'system'),
+      );
+  let end = start;
+  while (prompt[end]?.role === 'system') end++;
+  return { system: prompt.slice(start, end), messages: prompt.toSpliced(start, end - start) };
 }
