@@ -19,7 +19,7 @@ import { KeepAlive } from './send/keep-alive.ts';
 import { Erasures } from './session/erasures.ts';
 import { Journal } from './session/journal.ts';
 import { LEDGER_SPACE, quotePrefix } from './session/journal-rows.ts';
-import { bytesOf, type Session, type Whose } from './session/session.ts';
+import { bytesOf, type Session, sessionKey, type Whose } from './session/session.ts';
 import { timedStore } from './session/timed-store.ts';
 import { mayVary } from './tool-schema.ts';
 
@@ -124,18 +124,19 @@ export class Engine {
   /** Without a session id, the ledger is in memory and belongs to the caller alone. */
   session(whose: Whose): Session {
     if (whose.session === undefined) return { journal: new Journal() };
-    const known = this.#sessions.get(keyOf(whose));
+    const known = this.#sessions.get(sessionKey(whose));
     if (known && !known.journal.isErased) return known;
     const shelf = this.shelf(whose, LEDGER_SPACE);
     const wasErased = this.watchErasures();
     const session = { journal: new Journal({ store: this.#timedStore, shelf, isErased: () => wasErased(shelf) }) };
-    this.#sessions.set(keyOf(whose), session, bytesOf(session));
+    this.#sessions.set(sessionKey(whose), session, bytesOf(session));
     return session;
   }
 
   /** Notes that a session has grown, which may push idle ones out of memory. */
   weigh(whose: Whose, session: Session): void {
-    if (this.#sessions.get(keyOf(whose)) === session) this.#sessions.set(keyOf(whose), session, bytesOf(session));
+    if (this.#sessions.get(sessionKey(whose)) === session)
+      this.#sessions.set(sessionKey(whose), session, bytesOf(session));
   }
 
   route(identity: ModelIdentity): Route {
@@ -198,7 +199,7 @@ export class Engine {
     const filter = { agent: this.agent, ...defined({ user, session }) };
     await this.#erasures.during(this.agent, filter, () => this.store.erase(filter));
     if (session === undefined) this.#sessions.clear();
-    else this.#sessions.delete(keyOf({ user, session }));
+    else this.#sessions.delete(sessionKey({ user, session }));
     this.#states.clear();
   }
 
@@ -242,8 +243,6 @@ export class Engine {
     };
   }
 }
-
-const keyOf = ({ user = '', session = '' }: Whose) => JSON.stringify([user, session]);
 
 const defined = ({ user, session }: Whose): Whose => ({
   ...(user !== undefined && { user }),

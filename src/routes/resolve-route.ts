@@ -11,6 +11,7 @@ import { openrouter } from './openrouter.ts';
 import { overridesFor } from './overrides.ts';
 import type { ModelIdentity, Route, RouteOverrides } from './route.ts';
 import { unknownModel } from './unknown-model.ts';
+import { withFields } from './with-fields.ts';
 
 export { routeOverridesSchema } from './overrides.ts';
 
@@ -62,7 +63,5 @@ export function resolveRoute(model: ModelIdentity, overrides: RouteOverrides = {
   const { model: modelId = model.modelId, ...fields } = overridesFor(model, overrides);
   const { provider, bundledProvider = false } = model;
   const known = builtIn({ provider, modelId, bundledProvider });
-  const route = { ...(bundledProvider && known.name !== 'gateway' ? ignoringReasoning(known) : known), ...fields };
-  // These three travel in system messages.
-  return route.systemUpdates ? route : { ...route, turnScoped: false, toolChanges: false, effort: false };
+  return withFields(bundledProvider && known.name !== 'gateway' ? ignoringReasoning(known) : known, fields);
 }

@@ -45,7 +45,6 @@ export async function collect(call: Call, sources: Sources): Promise<Omit<Curren
     sources: capabilities.map(({ id }) => id),
     reminder: reminders.flat().join('\n'),
     flexible: call.engine.toolsVary || call.options.hostToolsVary === true,
-    forcedTool: params.toolChoice?.type === 'tool' ? params.toolChoice.toolName : undefined,
     ...tools,
   };
 }
@@ -95,13 +94,13 @@ async function toolsOf(call: Call, { params, history, stepTools, lastEpoch }: So
     canSearch ? active.map(({ name }) => name).filter((name) => stepTools.deferred.has(name)) : [],
   );
   const found = canSearch ? foundTools(history, search) : new Set<string>();
-  const forced = params.toolChoice?.type === 'tool' && params.toolChoice.toolName;
+  const forcedTool = params.toolChoice?.type === 'tool' ? params.toolChoice.toolName : undefined;
 
   const tools: OwnedTool[] = [];
   for (const given of active) {
     const { name } = given;
     const entry = stepTools?.entries.get(name);
-    const isShown = !deferrable.has(name) || found.has(name) || told?.tools.has(name) || name === forced;
+    const isShown = !deferrable.has(name) || found.has(name) || told?.tools.has(name) || name === forcedTool;
     // A host may give only the name of a deferred tool.
     const definition =
       entry && isShown && stepTools?.deferred.has(name) ? await definitionOf(name, entry.tool, given) : given;
@@ -114,5 +113,5 @@ async function toolsOf(call: Call, { params, history, stepTools, lastEpoch }: So
   }
   // A host may express "call no tool" by sending none.
   const withheld = active.length === 0 && params.toolChoice?.type === 'none' && told ? told.tools.values() : undefined;
-  return { tools: sortedBy(withheld ?? tools, ({ name }) => name), deferrable, found };
+  return { tools: sortedBy(withheld ?? tools, ({ name }) => name), deferrable, found, forcedTool };
 }

@@ -18,7 +18,7 @@ export interface Warmth {
   readonly sentBefore: number;
   /** The position in the history at which text begins that no request has held. */
   readonly newFrom: number;
-  /** Why `expected` falls short of that. */
+  /** Why `expected` falls short of `sentBefore`. */
   readonly loss: Reason | undefined;
 }
 
@@ -30,7 +30,7 @@ export function settingsOf(route: Route, params: LanguageModelV4CallOptions): An
 export function warmthOf(step: Step, view: View, epoch: Epoch, settings: Answer['settings']): Warmth {
   const { journal, history, modelKey } = step;
   const latest = lastSighting(journal, history, ({ answer }) => answer.model === modelKey);
-  const previous = lastSighting(journal, history, (sighting) => wasSentTo(modelKey, history, sighting));
+  const previous = latest && lastSighting(journal, history, (sighting) => wasSentTo(modelKey, history, sighting));
   const sentBefore = (view.disturbance ? journal.latestAnswer : (latest ?? view.last)?.answer)?.cached ?? 0;
   const owner = `messages[${history.firstChange ?? previous?.asked ?? 0}]`;
   const lostReasoning = latest?.answer !== previous?.answer ? ({ cause: 'history-edited', owner } as const) : undefined;

@@ -1,5 +1,5 @@
 import type { Epoch } from '../../ledger/epoch.ts';
-import type { Baseline, OwnedTool } from '../../ledger/records.ts';
+import type { OwnedTool } from '../../ledger/records.ts';
 import type { Route } from '../../routes/route.ts';
 import { sameJson } from '../../util/json.ts';
 
@@ -18,11 +18,4 @@ export function toolCarrier(
   const tools = [...baseline.tools, ...updates.flatMap(({ addedTools = [] }) => addedTools), ...next];
   const latest = new Map(tools.map(({ name, definition }) => [name, definition]));
   return tools.every(({ name, definition }) => sameJson(definition, latest.get(name))) && toolChanges;
-}
-
-/** The route, corrected by what the provider has refused. */
-export function learnedRoute(route: Route, learned: Baseline['learned'][string] | undefined): Route {
-  if (!learned) return route;
-  const corrected: Route = { ...route, ...learned };
-  return corrected.systemUpdates ? corrected : { ...corrected, turnScoped: false, toolChanges: false, effort: false };
 }

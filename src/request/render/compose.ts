@@ -2,15 +2,16 @@ import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { HOST, ownerOf } from '../../instructions/part.ts';
 import type { Epoch } from '../../ledger/epoch.ts';
 import type { Lifetime, Route } from '../../routes/route.ts';
+import { withFields } from '../../routes/with-fields.ts';
 import { hash } from '../../util/hash.ts';
 import { hostKey } from '../collect/collect.ts';
 import type { Step } from '../collect/step.ts';
-import { learnedRoute } from './carriers.ts';
 import { lifetimesFor, type MarkEnds, placeMarks } from './marks.ts';
 import { type Rendered, render } from './render.ts';
 
+/** The model's route, corrected by what the provider has refused. */
 export const routeFor = ({ call, identity, modelKey }: Step, learned: Epoch['baseline']['learned']): Route =>
-  learnedRoute(call.engine.route(identity), learned[modelKey]);
+  withFields(call.engine.route(identity), learned[modelKey] ?? {});
 
 export function renderStep(step: Step, route: Route, epoch: Epoch, oneOff?: string): Rendered {
   const { journal: log, history, modelKey: model, system, call } = step;

@@ -1,7 +1,7 @@
 import { epochEndingAt, erasedPartOf } from '../../ledger/epoch.ts';
 import type { Answer } from '../../ledger/records.ts';
 import type { Prepared } from '../plan/prepare.ts';
-import type { Whose } from '../session/session.ts';
+import { sessionKey, type Whose } from '../session/session.ts';
 import { reportOf, usageOf } from './report-request.ts';
 
 // Each session that is kept alive holds its last request in memory.
@@ -26,7 +26,7 @@ export class KeepAlive {
     const { session, user = '' } = step.call.options;
     if (!step.call.cache.keepAlive || session === undefined || step.call.engine.isClosed || step.journal.isErased)
       return;
-    const key = JSON.stringify([user, session]);
+    const key = sessionKey({ user, session });
     this.#cancel(key);
     if (!lifetime || !route.marks || !answer.cached || route.holdsHistory(step.params)) return;
     const nextCost = answer.cached * route.readPrice + OUTPUT_TOKENS * OUTPUT_PRICE;

@@ -12,6 +12,8 @@ export interface Whose {
   readonly session?: string;
 }
 
+export const sessionKey = ({ user = '', session = '' }: Whose): string => JSON.stringify([user, session]);
+
 /** What this process remembers of one conversation. Only the journal is stored; the rest saves work. */
 export interface Session {
   journal: Journal;
